@@ -125,3 +125,16 @@ def test_bad_extensions_are_refused(ingredient, message):
 def test_a_name_listed_twice_is_refused():
     with pytest.raises(DishLensError, match="twice"):
         Vocabulary([Ingredient("egg"), Ingredient("egg")])
+
+
+@pytest.mark.parametrize("line", ["gomashio", "piping gel", "kadi sauce", "duckweed", "玉竹"])
+def test_an_unknown_name_could_be_a_new_ingredient(line):
+    assert Vocabulary.default().could_be_new(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["", "tofu", "a deep-fry thermometer", "for serving", "thinly sliced", "dipping sauce", "baking sheet", "烤箱"],
+)
+def test_a_known_name_a_tool_a_remark_or_a_vague_word_could_not(line):
+    assert not Vocabulary.default().could_be_new(line)

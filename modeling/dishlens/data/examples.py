@@ -44,8 +44,8 @@ class Examples:
             labels.append(
                 row["ingredient_labels"] or list(dict.fromkeys([*names, *map(vocabulary.merged, names)])) or None
             )
-            bare = (line.strip().lower() for line in lines if not vocabulary.match(line))
-            unlisted.append([name for name in dict.fromkeys(bare) if _BARE_NAME.fullmatch(name)])
+            bare = (line.strip().lower() for line in lines if _BARE_NAME.fullmatch(line.strip()))
+            unlisted.append([name for name in dict.fromkeys(bare) if vocabulary.could_be_new(name)])
         return cls(dataset, rows, labels, unlisted)
 
     def __len__(self) -> int:

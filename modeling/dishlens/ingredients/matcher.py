@@ -12,8 +12,10 @@ from dishlens.ingredients.phrases import (
     NOT_INGREDIENTS,
     NOTE_CLOSERS,
     NOTE_OPENERS,
+    REMARK_STARTS,
     TOOL_HEADINGS,
     UTENSILS,
+    VAGUE,
     WEAK_HEADS,
 )
 from dishlens.ingredients.words import Phrase, is_unspaced, words
@@ -46,6 +48,15 @@ class Matcher:
         outside, inside = _split_brackets(tokens)
         # "1 can (14 oz tomatoes)" names its ingredient only in the brackets; "烤箱（烤鸡用）" names none.
         return self._read(outside) or (() if _names_utensil(outside) else self._read(inside))
+
+    def could_be_new(self, line: str) -> bool:
+        """Whether a line may be an ingredient that has no name yet, and not a tool, a remark or a vague word."""
+        tokens = words(line)
+        if not tokens or self.match(line) or tokens[0] in REMARK_STARTS or tuple(tokens) in TOOL_HEADINGS:
+            return False
+        is_preparation = tokens[-1].endswith("ed") and not tokens[-1].endswith("eed")
+        is_ruled_out = any(name == NOTHING for _, _, name in self.index.longest(tokens))
+        return not (is_preparation or is_ruled_out or VAGUE.issuperset(tokens) or _names_utensil(tokens))
 
     def _read(self, tokens: list[str]) -> tuple[str, ...]:
         spans = self.index.longest(tokens)

@@ -63,3 +63,12 @@ LEFTOVERS = word_set("removed discarded reserved separated trimmed left intact a
 """After a later name, these show it to be a part of the first: "bread, crusts removed"."""
 
 TOOL_HEADINGS = _phrases("equipment|special equipment|tool|special tool|utensil|note|ingredient info|工具|注|注意")
+
+REMARK_STARTS = NOTE_OPENERS | word_set("a an plus cut torn split optional")
+"""A line that starts so is a remark or a tool: "for serving", "an instant pot"."""
+
+VAGUE = word_set(
+    "sauce dipping salad seed chip juice filet fillet condiment fat leaf glaze soup liquid shell flavoring crumb "
+    "marinade zest extract topping filling garnish base mix room temperature ground 原料 小料"
+)
+"""Words that name no one ingredient without another."""

@@ -57,6 +57,10 @@ class Vocabulary:
         match = self._matcher.match
         return tuple(dict.fromkeys([name for line in lines for name in match(line)]))
 
+    def could_be_new(self, line: str) -> bool:
+        """Whether a line may name an ingredient that the vocabulary lacks."""
+        return self._matcher.could_be_new(line)
+
     def merged(self, name: str) -> str:
         """The name that a recipe would use: "egg" for "boiled egg". Any other name comes back as it is."""
         while name in self._entries and self._entries[name].form:

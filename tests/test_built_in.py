@@ -25,6 +25,7 @@ def sample(folder, split, step):
 
 
 def test_the_heads_are_small_and_have_every_label(real_lens):
+    assert all(name in Vocabulary.default() for name in real_lens.heads.spec.ingredients)
     assert sum(file.stat().st_size for file in BUILT_IN.iterdir()) < 25e6
     assert set(real_lens.spec.categories) == set(starter_dishes()), REBUILD
     assert set(real_lens.spec.ingredients) >= set(Vocabulary.default()), REBUILD

@@ -16,13 +16,11 @@ from .bench import SEEDS
 from .recognition import ARCH_D, SINGLE, Recognition
 from .truth import Truth, by_seed
 
-WEAKEST = 0.01
-
 
 def refinements(crf: IngredientCRF, logits: torch.Tensor) -> dict[float, torch.Tensor]:
     """The CRF's answer at each strength above 0. A model may switch its CRF off, but a row "with the CRF" may not."""
     found = {}
-    for strength in sorted({WEAKEST, *STRENGTHS} - {0}):
+    for strength in filter(None, STRENGTHS):
         crf.strength.fill_(strength)
         found[strength] = crf(logits)
     return found

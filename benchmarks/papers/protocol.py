@@ -3,7 +3,6 @@
 import copy
 import random
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -61,7 +60,7 @@ class Protocol:
         entries += [(recipe, None, "") for recipe in texts]
         entries = [entry for entry in entries if entry[2] or not names_any(entry[0].title, unseen)]
         random.Random(0).shuffle(entries)  # Equation 7 gives many ties, and the earlier row wins one.
-        self.recipes = [replace(recipe, instructions=()) for recipe, _, _ in entries]  # No method reads the steps.
+        self.recipes = [recipe for recipe, _, _ in entries]
         self.answers = np.array([dish for _, _, dish in entries])
         self.photo_rows = [row for row, (_, photo, _) in enumerate(entries) if photo is not None]
         self.photos = [photo for _, photo, _ in entries if photo is not None]

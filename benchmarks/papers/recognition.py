@@ -70,13 +70,13 @@ class Recognition:
         return {task: logits for task, logits in found.items() if logits is not None}
 
     def default(self, seed: int) -> Answers:
-        """dishlens's own heads, with their threshold and the figures that `dishlens evaluate` prints."""
+        """dishlens's own heads, with their thresholds and the figures that `dishlens evaluate` prints."""
 
         def compute() -> Answers:
             heads = train_default(Origin.of(Settings(from_backbone=True), RUNTIME), self.splits, seed)
             assert (heads.spec.categories, heads.spec.ingredients) == (self.spec.dishes, self.spec.ingredients)
             figures = score(heads, self.splits.test, features(self.splits.test, SIGLIP)).figures["ingredients"]
-            own = {"threshold": float(heads.thresholds[0]), "strength": float(heads.crf.strength), "figures": figures}
+            own = {"bars": heads.bars(fine=True)[0], "strength": float(heads.crf.strength), "figures": figures}
             return self._answers(heads, SIGLIP) | own
 
         return self.bench.once(("recipes5k", "dishlens", seed), compute)
@@ -125,12 +125,12 @@ class Recognition:
 
     def on_test(self, answers: Answers) -> dict[str, float]:
         probabilities, threshold = self._thresholded(answers)
-        tuned, at_half = self.test.f1(probabilities, threshold), self.test.f1(probabilities, 0.5, "_at_half")
+        tuned, at_half = self.test.f1(probabilities >= threshold, 0.5), self.test.f1(probabilities, 0.5, "_at_half")
         return self.test.top(self.parts(answers["dish"])[1]) | tuned | at_half
 
-    def _thresholded(self, answers: Answers) -> tuple[torch.Tensor, float]:
+    def _thresholded(self, answers: Answers) -> tuple[torch.Tensor, torch.Tensor | float]:
         validation, test = self.parts(answers["ingredients"].sigmoid())
-        return test, answers.get("threshold") or self.validation.threshold(validation)[0]
+        return test, answers["bars"] if "bars" in answers else self.validation.threshold(validation)[0]
 
     def randomisation(self, name: str) -> dict[str, dict[str, float]]:
         """Arch-D against single-task. A photo's counts are summed over the seeds, and swap together."""

@@ -96,7 +96,7 @@ def test_trading_scores_by_photo_moves_no_recipe_without_one(seed, count, weight
     scores, has = random.normal(size=count), random.random(count) < 0.5
     has[0] = True
     after = scores.copy()
-    after[has] = scoring.reorder_by_photo(scores[has], random.uniform(-1, 1, has.sum()), weight)
+    after[has] = scoring.trade(scores[has], weight * random.uniform(-1, 1, has.sum()))
     assert (after.argsort().argsort() == scores.argsort().argsort())[~has].all()
 
 
@@ -181,12 +181,25 @@ def test_a_large_book_refits_the_crf_among_its_own_ingredients(make_book, wide, 
 
 
 def test_only_a_large_cookbook_marks_down_titles_that_fit_the_usual_photo(book, lens, photo, monkeypatch):
-    assert scoring.hub_weight(1) == scoring.hub_weight(1000) == 0 < scoring.hub_weight(5000) < scoring.hub_weight(10**6)
+    assert scoring.crowding(1) == scoring.crowding(1000) == 0 < scoring.crowding(5000) < scoring.crowding(10**6) == 1
     checkpoint = replace(lens.checkpoint, heads=copy.deepcopy(lens.heads))
     checkpoint.heads.usual_photo[:] = book.tensors["text"][3]
     features = torch.from_numpy(lens(photo).features)
     small = Search(book, checkpoint)
-    monkeypatch.setattr(scoring, "hub_weight", lambda recipes: 0.5)
+    monkeypatch.setattr(scoring, "crowding", lambda recipes: 1.0)
     large = Search(book, checkpoint)
     change = large.scores(large.query(features), "text") - small.scores(small.query(features), "text")
-    assert change.argmin() == 3 and change[3] == pytest.approx(-45, abs=0.2)
+    titles = book.tensors["text"].float()
+    assert change == pytest.approx(-63 * (titles @ titles[3]).numpy(), abs=0.1)
+
+
+def test_only_a_large_cookbook_lets_another_dish_in_among_the_versions_of_one(make_book, checkpoint, monkeypatch):
+    book = make_book([Recipe(name, "Stew", (name,)) for name in PANTRY[:6]] + [Recipe("tart", "Tart", ("egg",))])
+    scores = np.array([9, 8.9, 8.8, 8.7, 8.6, 8.5, 7], np.float32)
+    monkeypatch.setattr(Search, "scores", lambda *_: scores.copy())
+    assert [row for row, _ in Search(book, checkpoint).best(None, 3, "default", ALL)] == [0, 1, 2]
+    monkeypatch.setattr(scoring, "crowding", lambda recipes: 1.0)
+    found = Search(book, checkpoint).best(None, 7, "default", ALL)
+    assert [row for row, _ in found] == [0, 6, 1, 2, 3, 4, 5]
+    assert [score for _, score in found] == sorted(dict(found).values(), reverse=True)
+    assert Search(book, checkpoint).best(None, 3, "default", ALL) == found[:3]

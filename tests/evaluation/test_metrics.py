@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import label_ranking_average_precision_score
 
 from dishlens.evaluation import metrics
 
@@ -41,3 +42,12 @@ def test_the_randomisation_test_agrees_with_enumeration():
     assert found["difference"] == 5 / 8
     assert found["p_value"] == pytest.approx(np.mean(np.array(gaps) >= 5), abs=0.005)
     assert metrics.randomisation_test(counts[0], counts[0], metrics.ratio)["p_value"] == 1
+
+
+def test_average_precision_is_scikit_learns():
+    generator = torch.Generator().manual_seed(0)
+    scores, truth = torch.rand(30, 12, generator=generator), (torch.rand(30, 12, generator=generator) < 0.3).float()
+    truth[:, 0] = 1
+    assert metrics.average_precision(scores, truth) == pytest.approx(
+        label_ranking_average_precision_score(truth, scores)
+    )

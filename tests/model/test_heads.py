@@ -3,6 +3,7 @@ import math
 import pytest
 import torch
 
+from dishlens.model.answer import describe
 from dishlens.model.heads import Heads
 from dishlens.model.losses import UNKNOWN, Targets, example_losses
 from dishlens.model.spec import HeadSpec
@@ -69,3 +70,14 @@ def test_what_a_group_learned_cannot_push_other_dishes_down_on_strange_photos():
     after = heads(photos).logits
     by_name_alone = before.argmax(1) >= 3
     assert by_name_alone.any() and torch.equal(after.argmax(1)[by_name_alone], before.argmax(1)[by_name_alone])
+
+
+def test_a_rare_ingredient_is_named_on_less_evidence_than_a_common_one():
+    heads = Heads(
+        HeadSpec(4, ingredients=["salt", "saffron", "saffron threads"], merged={"saffron threads": "saffron"})
+    )
+    heads.crf.base_rates[:], chances = torch.tensor([0.6, 0.01]), torch.tensor([0.4, 0.4])
+    assert describe(heads, None, None, chances.logit(), chances)["refined"] == []
+    heads.leniency.fill_(0.2)
+    assert [one["label"] for one in describe(heads, None, None, chances.logit(), chances)["refined"]] == ["saffron"]
+    assert heads.bars(fine=True)[0].tolist() == pytest.approx([0.5, 0.5 * 0.1**0.2, 0.5 * 0.1**0.2])

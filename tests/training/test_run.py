@@ -155,7 +155,8 @@ def test_a_tracker_hears_each_epoch(tiny_model, menu, tmp_path):
 
     listener = Listener()
     train(menu, tmp_path / "out", model=str(tiny_model), epochs=1, tracker=listener, precision="no")
-    assert listener.settings["epochs"] == 1 and listener.tracker[1] == (1, ["epoch", "train_loss", "validation_loss"])
+    assert listener.settings["epochs"] == 1
+    assert listener.tracker[1] == (1, ["epoch", "ingredient_precision", "train_loss", "validation_loss"])
 
 
 def test_odd_photos_train_as_their_plain_twins_and_so_does_the_pipeline(tiny_model, lens, tmp_path):
@@ -170,3 +171,9 @@ def test_odd_photos_train_as_their_plain_twins_and_so_does_the_pipeline(tiny_mod
         expected = torch.from_numpy(lens(twin).features)
         through_transformers = lens.model(**processor(path)).pooler_output[0]
         assert min(torch.cosine_similarity(one, expected, 0) for one in (found, through_transformers)) > 0.995, name
+
+
+def test_with_ingredients_the_epoch_that_ranks_them_best_is_kept(tiny_model):
+    record = json.loads((tiny_model / "training.json").read_text())
+    precisions = [entry["ingredient_precision"] for entry in record["history"]]
+    assert precisions[record["best_epoch"]] == max(precisions) > precisions[0]

@@ -14,12 +14,13 @@ from scipy import sparse
 
 from ..errors import DishLensError
 from ..ingredients import Ingredient, Vocabulary
+from ..model.picturing import Bags
 from ..model.spec import check_format
 from ..runtime.backbone import read_json, read_tensors
 from ..runtime.checkpoint import ASSETS
 from ..runtime.fetch import fetch
 from ..storage import recover
-from . import store
+from . import bags, store
 from .layout import is_index
 from .recipe import Recipe
 
@@ -58,12 +59,14 @@ class Cookbook:
             shape = (self._file.metadata.num_rows, len(self.ingredient_names))
             self.ingredients = sparse.csr_array((np.ones(len(members), np.float32), members, offsets), shape=shape)
             self.ingredients.check_format()
+            self.words = Bags(*(self.tensors[name] for name in bags.TENSORS))
             self._check()
         except (DishLensError, OSError, ValueError, KeyError, TypeError, AttributeError, pa.ArrowException) as error:
             raise self._damaged(error) from error
 
     def _check(self) -> None:
-        lengths = {"name_rows": len(self.tensors["name_keys"])}
+        lengths = {"name_rows": len(self.tensors["name_keys"]), "word_offsets": len(self) + 1}
+        lengths |= dict.fromkeys(("word_keys", "word_counts"), int(self.words.offsets[-1:].sum()))
         if self.manifest["text_key"]:
             lengths |= dict.fromkeys(("text", "text_keys"), len(self))
         if self.manifest["backbone_key"] or len(self.photo_rows):

@@ -27,7 +27,7 @@ from ..runtime.feature_cache import batched, cached_features
 from ..runtime.text import TextEncoder
 from ..runtime.tower import Runtime
 from ..storage import is_occupied, locked, recover, staged
-from . import store
+from . import bags, store
 from .book import Cookbook
 from .couplings import fit_couplings, incidence
 from .entries import Entry, entries_of
@@ -140,6 +140,7 @@ class _Builder:
         self.columns: dict[str, int] = {}
         self.lists: list[list[int]] = []
         self.texts: list[str] = []
+        self.words = bags.BagBuilder()
         self.names: list[tuple[int, int]] = []
         self.origins: list[int] = []
         self.photo_rows: list[int] = []
@@ -184,6 +185,7 @@ class _Builder:
         self.report.lines += len(recipe.ingredients)
         self.lists.append([self.columns.setdefault(name, len(self.columns)) for name in found])
         self.texts.append(store.recipe_text(recipe))
+        self.words.add(recipe)
         spellings = (recipe.title, recipe.dish or recipe.title, *recipe.other_names)
         self.names += [(key, row) for key in set(map(store.name_key, set(spellings)))]
         if recipe.photo:
@@ -201,6 +203,7 @@ class _Builder:
             "name_keys": names[:, 0].clone(),
             "name_rows": names[:, 1].clone(),
             "photo_rows": torch.tensor(self.photo_rows, dtype=torch.int64),
+            **dict(zip(bags.TENSORS, self.words.bags(), strict=True)),
         }
         if any(self.origins):
             tensors["origins"] = torch.tensor(self.origins, dtype=torch.int64)

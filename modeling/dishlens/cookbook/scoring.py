@@ -37,21 +37,21 @@ def list_weights(lengths: np.ndarray) -> np.ndarray:
     return np.maximum(lengths, 1).astype(np.float32) ** -0.5
 
 
-def hub_weight(recipes: int) -> float:
-    """How much of a title's match with the usual photo is taken off its score.
+def crowding(recipes: int) -> float:
+    """From 0 in a cookbook of up to 1,000 recipes, to 1 from about 70,000.
 
-    A vague title such as "a nice supper dish" half fits every photo. A large cookbook has enough of them to fill the
-    top ten, while in a small one the correction would only add noise.
+    A large cookbook has enough vague titles, and enough versions of one wrong dish, to fill the top ten. In a small
+    one, marking those down would only add noise.
     """
-    return float(np.clip(0.38 * np.log10(recipes / 1000), 0, 0.7))
+    return float(np.clip(0.54 * np.log10(recipes / 1000), 0, 1))
 
 
-def reorder_by_photo(scores: np.ndarray, likeness: np.ndarray, weight: float, depth: int = 200) -> np.ndarray:
-    """Let the recipes that have a photo trade scores among themselves, by how much each photo resembles the query.
+def trade(scores: np.ndarray, bonus: np.ndarray, depth: int = 200) -> np.ndarray:
+    """Let some recipes trade scores among themselves, into the order that they would have with `bonus`.
 
-    A recipe without a photo keeps its rank, so having one is no advantage in itself.
+    All other recipes keep their ranks, so having a photo, or words that the model knows, is no advantage in itself.
     """
-    together = scores + weight * likeness
+    together = scores + bonus
     leading = np.union1d(
         *(np.argpartition(-values, min(depth, len(values)) - 1)[:depth] for values in (scores, together))
     )

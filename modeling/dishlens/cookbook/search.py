@@ -1,6 +1,7 @@
 """From a photo's outputs to the best recipes of a cookbook."""
 
 import copy
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,9 @@ from .filters import Filters, RecipeFilter
 
 CORRECTION_WEIGHT = 2.5  # Logits for a recipe that lists a confirmed ingredient, and against one with a denied one.
 SCORE_SPREAD = 2.0
+SHORTLIST = 100  # The leading recipes, whose words are read.
+VAGUENESS = 0.7  # The share of a title's match with the usual photo that is taken off, in a crowded cookbook.
+SAMENESS = 4.0  # The logits that a recipe loses there for bearing the same title as a better one.
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,8 @@ class Search:
         found = [columns.get(name, columns.get(self.recipe_name(name), -1)) for name in labels]
         self.column_of = np.array(found, np.int64)
         self.staple_weights = scoring.staple_weights(self.heads.spec)
-        self.vagueness = NAME_SCALE * scoring.hub_weight(len(book)) * self.heads.usual_photo
+        self.crowding = scoring.crowding(len(book))
+        self.vagueness = NAME_SCALE * VAGUENESS * self.crowding * self.heads.usual_photo
         self.list_weights = scoring.list_weights(np.diff(book.ingredients.indptr))
         self.crf = self._crf()
 
@@ -74,31 +79,29 @@ class Search:
         return Query(out, self.crf(merged, None if evidence is None else evidence[None])[0], evidence, merged[0])
 
     def best(self, query: Query, count: int, method: str, filters: Filters) -> list[tuple[int, float]]:
-        """Rows and scores, best first. The paper's methods are left as published; ours drop near copies."""
+        """Rows and scores, best first. The paper's methods are left as published; ours seek variety."""
         allowed = self.filter.allowed(filters)
         scores = self.scores(query, method)
         if not count:
             return []
         if allowed is not None or np.isnan(scores).any():
             scores = np.where(~np.isnan(scores) & (True if allowed is None else allowed), scores, -np.inf)
-        ours, depth = method in ("default", "text"), 4 * count
-        while True:
-            ranked = _leading(scores, depth)
-            chosen = self._distinct(ranked, count) if ours else ranked[:count]
-            if len(chosen) == count or len(ranked) < depth:
+        if method not in ("default", "text"):
+            return [(row, float(scores[row])) for row in _leading(scores, count)]
+        depth = max(SHORTLIST, 4 * count)
+        while len(chosen := self._varied(ranked := _leading(scores, depth), scores, count)) < count:
+            if len(ranked) < depth:
                 break
             depth *= 8
-        shown = scores[chosen]
-        if ours:
-            shown = 0.5 + 0.5 * np.tanh((shown - float(self.heads.fusion[3])) / (2 * SCORE_SPREAD))
-        return list(zip(chosen, shown.tolist(), strict=True))
+        half = float(self.heads.fusion[3])
+        return [(row, 0.5 + 0.5 * math.tanh((score - half) / (2 * SCORE_SPREAD))) for row, score in chosen]
 
     def scores(self, query: Query, method: str = "default") -> np.ndarray:
         """A score for every recipe, or NaN where the method has nothing to go on."""
         if method == "default":
             return self._default(query)
         if method == "text":
-            return self._titles(query) + self._listed(self._learned_ingredients(query)) * self.list_weights
+            return self._pictured(query, self._text(query))
         if method == "ingredients":
             return self._ingredient_match(query)
         if method == "photo":
@@ -108,9 +111,9 @@ class Search:
         raise DishLensError(f"unknown search method {method!r}: expected one of {', '.join(METHODS)}")
 
     def _terms(self, query: Query) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """What the default search adds up, besides photos: the text match, equation 7, and the dish's name."""
+        """What the default search adds up, besides pictures: the text match, equation 7, and the dish's name."""
         zeros = np.zeros(len(self.book), np.float32)
-        text = zeros if query.out.title_query is None else self.scores(query, "text")
+        text = zeros if query.out.title_query is None else self._text(query)
         listed = zeros
         if query.refined is not None:
             listed = self._listed(scoring.top_ingredients(query.refined * self.staple_weights))
@@ -122,11 +125,12 @@ class Search:
         scores = text + for_ingredients * listed + for_dish * dish
         if query.evidence is not None:
             scores += CORRECTION_WEIGHT * self._listed(query.evidence)
+        scores = self._pictured(query, scores)
         if len(rows := self.book.photo_rows):
             likeness = self.likeness(query)
             if query.out.title_query is None:  # Scores are coarse without text, and photos must break their ties.
                 scores[rows] += 1e-3 * likeness
-            scores[rows] = scoring.reorder_by_photo(scores[rows], likeness, for_photo)
+            scores[rows] = scoring.trade(scores[rows], for_photo * likeness)
         if query.out.title_query is None and query.refined is None:
             scores[scores == 0] = np.nan
         return scores
@@ -135,14 +139,22 @@ class Search:
         """The cosine between the photo and each recipe photo, in the backbone's space."""
         return (self._photo_embeds @ query.out.embeds[0].half()).float().numpy()
 
-    def _titles(self, query: Query) -> np.ndarray:
-        if query.out.title_query is None:
+    def _text(self, query: Query) -> np.ndarray:
+        """The photo's match with each title, and with the names of each recipe's ingredients."""
+        if query.out.title_query is None or query.out.ingredient_query is None:
             raise DishLensError("this model has no text tower, so it cannot search by text. Use another method.")
-        return (self.book.tensors["text"] @ (query.out.title_query[0] - self.vagueness).half()).float().numpy()
+        titles = (self.book.tensors["text"] @ (query.out.title_query[0] - self.vagueness).half()).float().numpy()
+        return titles + self._listed(query.out.ingredient_query[0]) * self.list_weights
 
-    def _learned_ingredients(self, query: Query) -> torch.Tensor:
-        assert query.out.ingredient_query is not None
-        return query.out.ingredient_query[0]
+    def _pictured(self, query: Query, scores: np.ndarray) -> np.ndarray:
+        """Reorder the leading recipes by what their words say that they look like."""
+        if (picturing := self.heads.picturing) is not None and (leading := _leading(scores, SHORTLIST)):
+            rows = torch.tensor(leading)
+            found = picturing.agreement(query.out.inputs, self.book.tensors["text"][rows], self.book.words.take(rows))
+            bonus = (picturing.weight * found[0]).numpy()
+            if len(readable := rows.numpy()[~np.isnan(bonus)]):
+                scores[readable] = scoring.trade(scores[readable], bonus[~np.isnan(bonus)])
+        return scores
 
     def _ingredient_match(self, query: Query) -> np.ndarray:
         if query.refined is None:
@@ -192,16 +204,31 @@ class Search:
         parts = self.book.tensors["photos"].split(1024)
         return torch.cat([normalize(self.heads(part, raw=True).private, dim=1) for part in parts])
 
-    def _distinct(self, rows: list[int], count: int) -> list[int]:
-        chosen: list[tuple[int, int, set[int]]] = []
-        titles = self.book.headings["title"]
-        for row in rows:
+    def _varied(self, rows: list[int], scores: np.ndarray, count: int) -> list[tuple[int, float]]:
+        """The best of `rows` but for near copies. In a crowded book, likeness to a better title marks one down."""
+        chosen: dict[int, float] = {}
+        kept: list[tuple[int, int, set[int]]] = []
+        titles, own = self.book.headings["title"], scores[rows]
+        left, directions = own.copy(), self._directions(rows)
+        while len(chosen) < count and left.max(initial=-np.inf) > -np.inf:
+            row = rows[at := int(left.argmax())]
+            score, left[at] = float(left[at]), -np.inf
             candidate = (row, store.name_key(titles[row].as_py()), set(self.book.members(row).tolist()))
-            if not any(self._near_copies(candidate, other) for other in chosen):
-                chosen.append(candidate)
-                if len(chosen) == count:
-                    break
-        return [row for row, _, _ in chosen]
+            if not any(self._near_copies(candidate, other) for other in kept):
+                chosen[row] = score
+                kept.append(candidate)
+                left = np.minimum(left, own - SAMENESS * self.crowding * (directions @ directions[at]).numpy())
+        return list(chosen.items())
+
+    def _directions(self, rows: list[int]) -> torch.Tensor:
+        """What sets these titles apart from the cookbook's usual one, where that matters."""
+        if not self.crowding or "text" not in self.book.tensors:
+            return torch.zeros(len(rows), 1)
+        return normalize(self.book.tensors["text"][rows].float() - self._usual_title, dim=1)
+
+    @cached_property
+    def _usual_title(self) -> torch.Tensor:
+        return self.book.tensors["text"][:: len(self.book) // 2000 + 1].float().mean(0)
 
     def _near_copies(self, one: tuple[int, int, set[int]], other: tuple[int, int, set[int]]) -> bool:
         """The same title over mostly the same ingredients, or a similar title over nearly all the same."""

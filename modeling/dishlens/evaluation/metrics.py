@@ -44,6 +44,13 @@ def at_k(scores: torch.Tensor, truth: torch.Tensor) -> dict[str, float]:
     return found
 
 
+def average_precision(scores: torch.Tensor, truth: torch.Tensor) -> float:
+    """The precision at the rank of each of a photo's true labels, averaged over those and then over the photos."""
+    ranked = truth.gather(1, scores.argsort(dim=1, descending=True))
+    precision = ranked.cumsum(1) / torch.arange(1, ranked.shape[1] + 1)
+    return float(((precision * ranked).sum(1) / ranked.sum(1).clamp(min=1)).mean())
+
+
 def calibration_error(confidence: torch.Tensor, right: torch.Tensor, bins: int = 15) -> float:
     """The expected gap between a score and how often it is right, over equal-width bins."""
     place = (confidence * bins).long().clamp(max=bins - 1)

@@ -76,18 +76,18 @@ def _ingredients(scores: Scores, heads: Heads, logits: torch.Tensor, examples: E
         columns = examples.ingredient_columns(labels, merging)
         return dense([columns[i] for i in at], len(labels))
 
-    def padded(values: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-        return torch.nn.functional.pad(values, (0, truth.shape[1] - values.shape[1]))
+    def padded(values: torch.Tensor, truth: torch.Tensor, value: float = 0) -> torch.Tensor:
+        return torch.nn.functional.pad(values, (0, truth.shape[1] - values.shape[-1]), value=value)
 
     truth, merged = level(spec.recipe_ingredients, merged_names), heads.merge(logits[at])
     before, after = padded(merged.sigmoid(), truth), padded(torch.cat([heads.crf(p) for p in merged.split(512)]), truth)
-    threshold, refined_threshold = heads.thresholds.tolist()
-    chosen, share, shown = after >= refined_threshold, truth.mean(0), before.topk(min(15, before.shape[1]))
+    bars, refined_bars = heads.bars()
+    chosen, share, shown = after >= padded(refined_bars, truth, 1), truth.mean(0), before.topk(min(15, before.shape[1]))
     bands = {name: (share > low) & (share <= high) for name, (low, high) in FREQUENCY_BANDS.items()}
     scores.counts["micro_f1"] = metrics.f1_counts(chosen.float(), truth)
     figures = scores.figures["ingredients"] = {
         "photos": len(at),
-        "without_crf": metrics.f1(before >= threshold, truth),
+        "without_crf": metrics.f1(before >= padded(bars, truth, 1), truth),
         "with_crf": metrics.f1(chosen, truth),
         "without_crf_at_half": metrics.f1(before >= 0.5, truth),
         "with_crf_at_half": metrics.f1(after >= 0.5, truth),
@@ -103,4 +103,4 @@ def _ingredients(scores: Scores, heads: Heads, logits: torch.Tensor, examples: E
     }
     if any(examples.column("ingredient_labels")):  # A benchmark's own labels, before any are merged.
         fine = level(spec.ingredients, {})
-        figures["as_labelled"] = metrics.f1(padded(logits[at].sigmoid(), fine) >= threshold, fine)
+        figures["as_labelled"] = metrics.f1(padded(logits[at].sigmoid() >= heads.bars(fine=True)[0], fine), fine)

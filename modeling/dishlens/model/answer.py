@@ -35,7 +35,7 @@ def describe(
 
     before = merged_logits.float().sigmoid()
     answer["ingredients"] = [entry(at, score) for at, score in _best(before, top_ingredients)]
-    threshold, refined_threshold = heads.thresholds.tolist()
+    threshold, refined_threshold = heads.bars().to(before.device)
     was, now = before >= threshold, refined >= refined_threshold
     for at, score in _best(refined.masked_fill(~(was | now), -1), int((was | now).sum())):
         change = "removed" if not now[at] else "kept" if was[at] else "added"

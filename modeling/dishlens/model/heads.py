@@ -10,9 +10,11 @@ from torch.nn.functional import normalize
 
 from .crf import IngredientCRF
 from .dishes import NAME_SCALE, Dishes
+from .picturing import Picturing
 from .spec import HeadSpec
 
-LIST_TRUST = 0.5  # On new photos, the learned match over ingredients does best at half the weight that it trains with.
+LIST_TRUST = 0.6  # What the ingredients' names count for in a recipe's match, beside their part in the logits.
+COMMON = 0.1  # The share of recipes from which an ingredient needs the whole threshold.
 
 
 @dataclass
@@ -62,6 +64,7 @@ class Heads(nn.Module):
     food_bias: torch.Tensor
     blend: torch.Tensor
     thresholds: torch.Tensor
+    leniency: torch.Tensor
     fusion: torch.Tensor
     encoder: torch.Tensor
     decoder: torch.Tensor
@@ -85,12 +88,8 @@ class Heads(nn.Module):
         self.ingredient_out = output(ingredient_input, spec.latent_size or ingredients) if ingredients else None
         self.instruction_out = nn.Linear(private, spec.instruction_size) if spec.instruction_size else None
         self.dishes = Dishes(spec) if dishes and not spec.plain else None
-        # The photo-to-recipe match learns only on the photo's side, so that training leaves an index valid.
-        matches = spec.text_size and ingredients
-        match_layers = (
-            (_stack(spec.feature_size, [spec.width], spec), _silent(spec.width, ingredients)) if matches else ()
-        )
-        self.matcher = nn.Sequential(*match_layers) if matches else None
+        sizes = (spec.feature_size, spec.text_size, spec.recipe_words)
+        self.picturing = Picturing(*sizes) if spec.recipe_words else None
         self.crf = IngredientCRF(len(spec.recipe_ingredients))
         self.register_buffer("centre", torch.zeros(spec.feature_size))
         self.register_buffer("spread", torch.tensor(1.0 if spec.plain else spec.feature_size**-0.5))
@@ -100,8 +99,9 @@ class Heads(nn.Module):
         self.register_buffer("food_bias", torch.zeros(()))
         # The share given to the dish's usual ingredients (fixed, and more when sure of a dish that the network never
         # saw with its ingredients), then a scale and a shift that calibrate the result.
-        self.register_buffer("blend", torch.tensor([0.25, 0.4, 1.0, 0.0]))
+        self.register_buffer("blend", torch.tensor([0.25, 0.25, 1.0, 0.0]))
         self.register_buffer("thresholds", torch.tensor([0.5, 0.5]))  # Before the CRF, and after it.
+        self.register_buffer("leniency", torch.zeros(()))  # See `bars`.
         # The search's weights for equation 7, the dish's name and the photos, then the score that shows as one half.
         self.register_buffer("fusion", torch.tensor([0.2, 3.0, 10.0, 10.0]))
         self.register_buffer("encoder", torch.zeros(ingredients, spec.latent_size))  # iXML's label autoencoder.
@@ -116,8 +116,7 @@ class Heads(nn.Module):
     def forward(self, features: torch.Tensor, *, raw: bool = False) -> HeadOutput:
         """With `raw`, stop at what training needs."""
         embeds, inputs = self.standardise(features)
-        noisy = self.noise(inputs)
-        trunk = self.shared(noisy)
+        trunk = self.shared(self.noise(inputs))
         out = HeadOutput(embeds, inputs, private=self.ingredient(trunk))
         with torch.autocast(embeds.device.type, enabled=False):  # Half precision is too coarse for scaled cosines.
             named = None if self.dishes is None else self.dishes.named(embeds)
@@ -133,8 +132,8 @@ class Heads(nn.Module):
             out.instruction_embeds = self.instruction_out(out.private)
         if self.spec.text_size:
             out.title_query, out.ingredient_query = NAME_SCALE * embeds, embeds[:, :0]
-        if self.matcher is not None:
-            out.ingredient_query = self.merge(0.3 * self.matcher(noisy).float() + self._named_ingredients(inputs))
+            if self.spec.ingredients:
+                out.ingredient_query = LIST_TRUST * self.merge(self._named_ingredients(inputs))
         if not raw:
             self._finish(out, named)
         return out
@@ -163,8 +162,6 @@ class Heads(nn.Module):
 
     def _finish(self, out: HeadOutput, named: torch.Tensor | None) -> None:
         out.dish_logits = out.raw_dish_logits
-        if out.ingredient_query is not None:
-            out.ingredient_query = LIST_TRUST * out.ingredient_query
         if self.dishes is not None and named is not None and out.raw_dish_logits is not None:
             out.dish_logits = self.dishes.combine(named, out.raw_dish_logits, out.inputs)
         if out.dish_logits is not None and self.spec.num_categories:
@@ -172,7 +169,7 @@ class Heads(nn.Module):
         if (logits := out.raw_ingredient_logits) is not None:
             if self.dishes is not None and out.dish_logits is not None:
                 usual, covered, sure = self.dishes.usual_ingredients(out.dish_logits)
-                share = (self.blend[0] + self.blend[1] * sure.square()) * covered
+                share = (self.blend[0] + self.blend[1] * sure**4) * covered
                 logits = logits.sigmoid().lerp(usual, share).logit(1e-6)
             out.ingredient_logits = self.blend[2] * logits + self.blend[3]
         if self.spec.other_scenes:
@@ -181,6 +178,14 @@ class Heads(nn.Module):
             if self.dishes is not None:
                 food = torch.cat([food, NAME_SCALE * out.embeds @ self.dishes.names.T], 1)
             out.food_logit = food.logsumexp(1) - other.logsumexp(1) + self.food_bias
+
+    def bars(self, fine: bool = False) -> torch.Tensor:
+        """The probability that each recipe-level or `fine` label needs, before the CRF and after it.
+
+        A rare ingredient says more about a dish than salt does, and so is named on less evidence.
+        """
+        bars = self.thresholds[:, None] * (self.crf.base_rates / COMMON).clamp(0.01, 1) ** self.leniency
+        return bars[:, self._merged_at.to(bars.device)] if fine else bars
 
     def merge(self, values: torch.Tensor) -> torch.Tensor:
         """Fine labels into recipe-level ones, by maximum."""

@@ -22,7 +22,7 @@ from .processing import DishLensImageProcessor  # noqa: F401
 
 CODE_FILES = (
     *("answer", "backbones", "configuration", "crf", "dishes", "heads", "losses"),
-    *("modeling", "photos", "pipeline", "pixels", "processing", "spec"),
+    *("modeling", "photos", "picturing", "pipeline", "pixels", "processing", "spec"),
 )
 AUTO_MAP = {
     "AutoConfig": "configuration.DishLensConfig",

@@ -23,6 +23,7 @@ class HeadSpec:
     - `text_size`: the width of the embedded names, or 0 where labels do not start from their names.
     - `plain`: the papers' networks as published, without names, prototypes or the dishes' usual ingredients.
     - `instruction_size` and `latent_size`: the widths of the thesis's instruction output and of iXML's code, or 0.
+    - `recipe_words`: how many words of recipes it has learned to picture, or 0 where it saw too few recipes.
     """
 
     feature_size: int
@@ -41,6 +42,7 @@ class HeadSpec:
     dropout: float = 0.3
     instruction_size: int = 0
     latent_size: int = 0
+    recipe_words: int = 0
 
     def __post_init__(self) -> None:
         if self.architecture not in ARCHITECTURES:

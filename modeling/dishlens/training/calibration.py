@@ -12,12 +12,14 @@ from ..model.losses import UNKNOWN
 from .targets import Split
 
 ENOUGH = 20  # Validation photos, for a choice to be made on them.
-STRENGTHS = (0.0, 0.02, 0.04, 0.06, 0.1, 0.2, 0.4)
-MACRO_WEIGHT = 0.25  # Among the strengths that cost no micro-F1, rare labels have some say.
-SHARES = ((0.0, 0.0), (0.1, 0.4), (0.25, 0.4), (0.5, 0.4))
+STRENGTHS = (0.0, 0.01, 0.02, 0.04, 0.06, 0.1, 0.2, 0.4)
+LENIENCIES = (0.0, 0.05, 0.1, 0.15, 0.2)
+MACRO_WEIGHT = 0.25  # Beside micro-F1, so that rare labels have some say.
+SHARES = ((0.0, 0.0), (0.1, 0.25), (0.25, 0.25), (0.5, 0.25))
 SHARE_MARGIN = 0.005  # Of micro-F1. The usual shares do best on other cuisines, so they yield only to a clear gain.
 EARLIER_RECIPES = 1000  # What a trained model's base rates count for, beside the new recipes.
 FOOD_ACCEPTED = 0.997
+PICTURING_WEIGHTS = (0.0, 5.0, 10.0, 20.0)  # More suits recipes like the training ones, and harms other cookbooks.
 
 
 def fit_crf(heads: Heads, lists: list[list[int]], seed: int) -> None:
@@ -31,7 +33,7 @@ def fit_crf(heads: Heads, lists: list[list[int]], seed: int) -> None:
 
 
 def tune_ingredients(heads: Heads, validation: Split) -> None:
-    """The dishes' share, the calibration, the CRF's strength and both thresholds."""
+    """The dishes' share, the calibration, the thresholds and the CRF's strength."""
     at = validation.with_ingredients
     if len(at) < ENOUGH:
         return
@@ -55,11 +57,25 @@ def tune_ingredients(heads: Heads, validation: Split) -> None:
             line = LogisticRegression().fit(values[likely, None].numpy(), outcomes[likely].numpy())
             if line.coef_[0, 0] > 0.2:
                 heads.blend[2:] = torch.tensor([line.coef_[0, 0], line.intercept_[0]])
-    merged, results = logits(), []
+    _tune_thresholds(heads, logits(), truth)
+
+
+def _tune_thresholds(heads: Heads, logits: torch.Tensor, truth: torch.Tensor) -> None:
+    def judge(probabilities: torch.Tensor) -> tuple[float, float, float]:
+        """The merit, the micro-F1 and the threshold that gives them."""
+        heads.thresholds.fill_(1)
+        threshold, micro = best_threshold(relative := probabilities / heads.bars()[0], truth)
+        return micro + MACRO_WEIGHT * f1(relative >= threshold, truth)["macro_f1"], micro, threshold
+
+    def lenient(leniency: float) -> float:
+        heads.leniency.fill_(leniency)
+        return judge(logits.sigmoid())[0]
+
+    heads.leniency.fill_(0 if heads.spec.plain else max(LENIENCIES, key=lenient))
+    results = []
     for strength in STRENGTHS:
         heads.crf.strength.fill_(strength)
-        threshold, micro = best_threshold(refined := heads.crf(merged), truth)
-        results.append((micro + MACRO_WEIGHT * f1(refined >= threshold, truth)["macro_f1"], micro, threshold, strength))
+        results.append((*judge(heads.crf(logits)), strength))
     _, _, refined_threshold, strength = max(result for result in results if result[1] >= results[0][1])
     heads.crf.strength.fill_(strength)
     heads.thresholds[:] = torch.tensor([results[0][2], refined_threshold])
@@ -104,8 +120,15 @@ def tune_fusion(heads: Heads, train: Split, validation: Split) -> None:
         return max(weights, key=likelihood)
 
     text, listed = terms(validation, which)
-    heads.fusion[0] = likeliest(text, listed, torch.eye(len(at), dtype=torch.bool), (0.1, 0.2, 0.4, 0.8, 1.5, 3.0))
-    heads.fusion[3] = (text + heads.fusion[0] * listed).diag().median() - 1
+    own = torch.eye(len(at), dtype=torch.bool)
+    heads.fusion[0] = likeliest(text, listed, own, (0.1, 0.2, 0.4, 0.8, 1.5, 3.0))
+    both = text + heads.fusion[0] * listed
+    heads.fusion[3] = both.diag().median() - 1
+    if heads.picturing is not None:
+        agreement = heads.picturing.agreement(out.inputs, validation.titles[which], validation.bags(which))
+        if (~agreement[0].isnan()).sum() >= ENOUGH:
+            agreement = agreement.where(~agreement.isnan(), agreement.nanmean(1, keepdim=True))
+            heads.picturing.weight.fill_(likeliest(both, agreement, own, PICTURING_WEIGHTS))
     others = torch.arange(len(train.recipes))[:: len(train.recipes) // 4000 + 1]
     same_dish = (validation.dish[at, None] == train.dish[train.recipes[others]]) & (
         validation.dish[at, None] != UNKNOWN

@@ -23,6 +23,7 @@ from .labels import Labels
 from .loop import Loop
 from .name_shift import learn_from_titles
 from .objective import Objective
+from .picturing import fit_picturing
 from .progress import Progress, Saved
 from .settings import Settings
 from .start import Origin, first_heads, plan
@@ -62,7 +63,8 @@ def fit(
     save_every: float = 30,
 ) -> Fitted:
     """Train on `splits[0]`, choosing on `splits[1]` if there is one. Only the first process's result is finished."""
-    settings = settings.for_run(len(splits[0]), accelerator.device.type == "cuda", accelerator.num_processes)
+    on_gpu = accelerator.device.type == "cuda"
+    settings = settings.for_run(len(splits[0]), on_gpu, accelerator.num_processes, origin.heads is None)
     spec, labels = plan(origin, settings, splits, cookbook)
     instructions: list[torch.Tensor | None] = [None] * len(splits)
     if settings.instructions:
@@ -142,6 +144,7 @@ def _finish(
     if not origin.heads and heads.spec.architecture != "a2":
         learn_from_titles(heads, train)
     trust = prototypes.fit_dishes(heads, prototypes.Photos(train.features, train.dish), held_out, settings.caution)
+    fit_picturing(heads, train)
 
     position = {name: at for at, name in enumerate(heads.spec.recipe_ingredients)}
     written = [names for label, names in labels.recipes.items() if not origin.heads or label in labels.own_recipes]

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Loop:
-    """Trains `objective`, and leaves it with the weights of the epoch that had the lowest validation loss.
+    """Trains `objective`, and leaves it with the weights of the epoch that did best on validation.
 
     `settings.batch_size` is shared among the processes, so that their number does not change what is learned.
     """
@@ -77,10 +77,7 @@ class Loop:
                 entry = self._entry(epoch, progress.loss_sum / len(train), validation)
                 progress.history.append(entry)
                 progress.loss_sum = 0.0
-                if (
-                    validation is None
-                    or entry["validation_loss"] < progress.history[progress.best_epoch]["validation_loss"]
-                ):
+                if validation is None or _merit(entry) > _merit(progress.history[progress.best_epoch]):
                     progress.best_epoch = epoch
                     for name, weight in self.weights.items():
                         best[name].copy_(weight.detach())
@@ -133,6 +130,8 @@ class Loop:
     def _entry(self, epoch: int, train_loss: float | None, validation: Split | None) -> dict[str, Any]:
         validation_loss = None if validation is None else float(self.losses(validation).mean())
         entry = {"epoch": epoch, "train_loss": train_loss, "validation_loss": validation_loss}
+        if validation is not None and self.pixels is None:
+            entry["ingredient_precision"] = self.objective.ingredient_precision(validation)
         self.accelerator.log({name: value for name, value in entry.items() if value is not None}, step=epoch)
         return entry
 
@@ -141,8 +140,7 @@ class Loop:
         groups: dict[tuple[float, float], list[torch.Tensor]] = {}
         for name, weight in self.weights.items():
             peak = settings.backbone_learning_rate if name.startswith("network.") else settings.learning_rate
-            peak *= 0.5 if ".matcher." in name else 1  # It overfits sooner than the other heads.
-            groups.setdefault((peak, settings.weight_decay * (weight.ndim > 1)), []).append(weight)
+            groups.setdefault((peak, (settings.weight_decay or 0) * (weight.ndim > 1)), []).append(weight)
         listed = [{"params": own, "peak": peak, "weight_decay": decay} for (peak, decay), own in groups.items()]
         if settings.optimizer == "sgd":
             return torch.optim.SGD(listed, momentum=0.9, fused=True)
@@ -167,3 +165,9 @@ class Loop:
         if self.accelerator.is_main_process:
             log.info("Resuming from step %d.", progress.step)
         return progress  # type: ignore[no-any-return]
+
+
+def _merit(entry: dict[str, Any]) -> float:
+    """The loss rises as the heads grow sure of the training dishes, long before the ingredients stop improving."""
+    precision = entry.get("ingredient_precision")
+    return float(-entry["validation_loss"] if precision is None else precision)

@@ -4,17 +4,19 @@ import torch
 from torch import nn
 from torch.nn.functional import cosine_similarity
 
+from ..evaluation.metrics import average_precision
 from ..model.heads import HeadOutput, Heads
 from ..model.losses import UNKNOWN, Targets, example_losses
+from .calibration import ENOUGH
 from .settings import Settings
 from .targets import Split
 
-ENOUGH_RECIPES = 50  # With fewer, the photo-to-recipe match is left as it is.
+ENOUGH_RECIPES = 50  # With fewer, a tuned backbone does not learn to find a photo's recipe.
 RIVAL_RECIPES = 768
 
 
 class Objective(nn.Module):
-    """The papers' loss, a contrastive loss for the photo-to-recipe match, and a pull towards the frozen backbone."""
+    """The papers' loss. A tuned backbone also learns to find each photo's recipe, and is held near the frozen one."""
 
     rivals: torch.Tensor
 
@@ -26,7 +28,7 @@ class Objective(nn.Module):
         self.heads, self.network, self.settings = heads, network, settings
         dishes = train.dish[train.dish != UNKNOWN]
         self.register_buffer("rivals", dishes.bincount(minlength=len(heads.spec.dishes)) > 0, persistent=False)
-        self.matches = heads.matcher is not None and len(train.recipes) >= ENOUGH_RECIPES
+        self.matches = network is not None and heads.spec.text_size and len(train.recipes) >= ENOUGH_RECIPES
         stacked, has_ingredients = heads.spec.architecture in ("a1", "a2"), bool(train.with_ingredients)
         teaches_private = has_ingredients or train.instructions is not None
         # A layer stays as it is where the data says nothing of what else rests on it.
@@ -39,7 +41,6 @@ class Objective(nn.Module):
             (heads.ingredient, teaches_private and not protects_ingredients),
             (heads.ingredient_out, has_ingredients),
             (heads.instruction_out, True),
-            (heads.matcher, self.matches),
         ]
         for part, moves in moving:
             if part is not None:
@@ -61,6 +62,22 @@ class Objective(nn.Module):
             drift = 1 - cosine_similarity(features.float(), split.features[at].to(device).float())
             loss = loss + self.settings.anchor_weight * drift
         return loss
+
+    @torch.no_grad()
+    def ingredient_precision(self, split: Split) -> float | None:
+        """How well the heads rank the ingredients of `split`, where that is what the epoch should be chosen by.
+
+        It is where the dishes' scores are weighed anew after the loop, so that their loss in it matters little.
+        """
+        spec, at = self.heads.spec, split.with_ingredients
+        learns = self.heads.ingredient_out is not None and self.heads.ingredient_out.weight.requires_grad
+        if spec.plain or not learns or len(at) < ENOUGH:
+            return None
+        some = torch.tensor(at[:: len(at) // 4000 + 1])
+        logits = self.heads.eval()(split.features[some].to(self.rivals.device), raw=True).raw_ingredient_logits
+        truth = split.targets(some).ingredients
+        assert truth is not None
+        return average_precision(logits.cpu(), truth)
 
 
 def _match_losses(out: HeadOutput, at: torch.Tensor, split: Split, seed: int) -> torch.Tensor:

@@ -79,7 +79,8 @@ def train(
         splits = [Examples.read(photos.splits[name]) for name in ("train", "validation") if name in photos.splits]
         if len(splits[0]) < accelerator.num_processes:
             raise DishLensError(f"{accelerator.num_processes} processes need at least as many training photos")
-        chosen = settings.for_run(len(splits[0]), accelerator.device.type == "cuda", accelerator.num_processes)
+        on_gpu = accelerator.device.type == "cuda"
+        chosen = settings.for_run(len(splits[0]), on_gpu, accelerator.num_processes, origin.heads is None)
         if is_main:
             log.info("%s", _describe(chosen, splits[0], accelerator))
         run = digest(

@@ -70,7 +70,7 @@ class Settings:
     optimizer: str = "adamw"
     learning_rate: float = 2e-3
     backbone_learning_rate: float = 1e-5
-    weight_decay: float = 0.1
+    weight_decay: float | None = None
     decay_every: int | None = None
     ingredient_weight: float = 0.2
     instruction_weight: float = 1.0
@@ -104,13 +104,16 @@ class Settings:
         if self.model and self.backbone:
             raise DishLensError("--model and --backbone (or a preset) are two different starting points: give one")
 
-    def for_run(self, photos: int, on_gpu: bool, processes: int) -> Self:
+    def for_run(self, photos: int, on_gpu: bool, processes: int, new_heads: bool) -> Self:
         """The same, with the choices that depend on the data and the machine made."""
         tune = self.tune or (on_gpu and (self.tune_on_gpu or (photos >= ENOUGH_TO_TUNE and "all"))) or "frozen"
         usual = min(max(photos // 24, 16), 256) if tune == "frozen" else (32 if on_gpu else 16) * processes
         batch = self.batch_size or usual
         steps = -(-photos // (batch * self.accumulate))
         epochs = self.epochs or (
-            min(max(-(-400 // steps), 10), 30) if tune == "frozen" and not self.plain else 30 if self.plain else 8
+            min(max(-(-400 // steps), 20), 30) if tune == "frozen" and not self.plain else 30 if self.plain else 8
         )
-        return replace(self, tune=str(tune), batch_size=batch, epochs=epochs)
+        # Strong decay suits new heads, but would wear away what a trained model knows.
+        decay = 1.0 if new_heads and tune == "frozen" and not self.plain else 0.1
+        decay = decay if self.weight_decay is None else self.weight_decay
+        return replace(self, tune=str(tune), batch_size=batch, epochs=epochs, weight_decay=decay)

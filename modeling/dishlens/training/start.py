@@ -143,7 +143,7 @@ def first_heads(origin: Origin, labels: Labels, train: Split, keep_dishes: bool)
     if origin.heads:
         _transplant(origin.heads, heads, labels)
         if labels.own_recipes and not train.with_ingredients:  # The user's recipes say more than the network can.
-            heads.blend[:2] = torch.tensor([0.3, 0.6])
+            heads.blend[:2] = torch.tensor([0.5, 0.4])
     else:
         _begin(heads, origin, train)
     if origin.names:
@@ -201,7 +201,6 @@ def _transplant(old: Heads, new: Heads, labels: Labels) -> None:
         "category_out.": (dish, fine) if new.spec.architecture == "a1" else (dish,),
         "ingredient_out.": (fine, dish) if new.spec.architecture == "a2" else (fine,),
         "ingredient_names": (fine,),
-        "matcher.1.": (fine,),
         "crf.": (merged, merged),
     }
     before = old.state_dict()

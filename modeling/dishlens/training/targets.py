@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import torch
 
+from ..cookbook.bags import BagBuilder
 from ..cookbook.scoring import list_weights
 from ..cookbook.store import name_key, recipe_text
 from ..data.examples import Examples, dense
 from ..model.losses import UNKNOWN, Targets
+from ..model.picturing import Bags
 from ..model.spec import HeadSpec
 from .names import Encoder
 
@@ -70,7 +72,11 @@ class Split:
         """Recipe-level ingredients as rows of 0 and 1."""
         return dense([self.merged[i] or [] for i in at], len(self.spec.recipe_ingredients))
 
+    def bags(self, which: torch.Tensor) -> Bags:
+        """The words of some of `recipes`."""
+        return BagBuilder(filter(None, map(self.examples.recipe, self.recipes[which].tolist()))).bags()
+
     def recipe_side(self, which: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Some of `recipes` as the matcher meets them: embedded titles, and ingredients weighed by their number."""
+        """Some of `recipes` as the search meets them: embedded titles, and ingredients weighed by their number."""
         listed = self.listed(self.recipes[which].tolist())
         return self.titles[which].float(), listed * torch.from_numpy(list_weights(listed.sum(1).numpy()))[:, None]

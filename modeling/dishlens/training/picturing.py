@@ -1,0 +1,73 @@
+"""After the loop: ridge regression from the training recipes to their photos."""
+
+from dataclasses import replace
+
+import torch
+from scipy import sparse
+
+from ..model.heads import Heads
+from ..model.picturing import Bags, Picturing
+from .targets import Split
+
+ENOUGH_TO_BEGIN, ENOUGH_TO_ADAPT = 300, 50  # Recipes.
+MOST_RECIPES = 50_000
+MOST_NEW_WORDS = 6000
+FEWEST_USES = 3
+RIDGE = 2.0
+TITLE_SHARE = 0.5  # The mean square of a title's vector, where a bag of words has 1.
+WHITENING = 2.0  # Mean variances, added to each. Less would blow up the noise.
+
+
+def fit_picturing(heads: Heads, train: Split) -> None:
+    """What the heads have already learned is the prior, so a small set adds its words and forgets none."""
+    old, spec = heads.picturing, heads.spec
+    if not spec.text_size or len(train.recipes) < (ENOUGH_TO_BEGIN if old is None else ENOUGH_TO_ADAPT):
+        return
+    which = torch.arange(len(train.recipes))[:: len(train.recipes) // MOST_RECIPES + 1]
+    bags, titles = train.bags(which), train.titles[which].float()
+    inputs = heads.standardise(train.features[train.recipes[which]])[1]
+    if old is None:
+        old = _begin(inputs, titles)
+    new = _with_words(old, bags)
+    if not len(new.words):
+        return
+
+    places, values, _ = new.weigh(bags)
+    used, columns = places.unique(return_inverse=True)
+    worded = sparse.csr_array((values.numpy(), columns.numpy(), bags.offsets.numpy()), (len(which), len(used)))
+    errors, titles = new.photo(inputs) - new(titles, bags)[0], titles - new.usual_title
+    scale = (TITLE_SHARE / titles.square().sum(1).mean().clamp(min=1e-6)).sqrt()
+    titles = scale * titles
+    across = torch.from_numpy(worded.T @ titles.numpy())
+    among = torch.from_numpy((worded.T @ worded).toarray())
+    gram = torch.cat([torch.cat([titles.T @ titles, across.T], 1), torch.cat([across, among], 1)])
+    gram.diagonal().add_(RIDGE)
+    moments = torch.cat([titles.T @ errors, torch.from_numpy(worded.T @ errors.numpy())])
+    change = torch.cholesky_solve(moments, torch.linalg.cholesky(gram))
+    new.from_title += scale * change[: spec.text_size]
+    new.from_words[used] += change[spec.text_size :]
+    heads.spec, heads.picturing = replace(spec, recipe_words=len(new.words)), new
+
+
+def _begin(inputs: torch.Tensor, titles: torch.Tensor) -> Picturing:
+    blank = Picturing(inputs.shape[1], titles.shape[1], 0)
+    variances, directions = torch.linalg.eigh(inputs.T @ inputs / len(inputs))
+    whitening = directions * (variances + WHITENING * variances.mean() + 1e-6).rsqrt()
+    blank.basis[:], blank.usual_title[:] = whitening[:, -blank.basis.shape[1] :], titles.mean(0)
+    return blank
+
+
+def _with_words(old: Picturing, bags: Bags) -> Picturing:
+    """A copy that also has a row of zeros for each of these recipes' commonest new words."""
+    keys, uses = bags.keys[~torch.isin(bags.keys, old.words)].unique(return_counts=True)
+    commonest = uses.argsort(descending=True, stable=True)[: min(MOST_NEW_WORDS, int((uses >= FEWEST_USES).sum()))]
+    added = {
+        "words": keys[commonest],
+        "rarity": 1 + (len(bags.offsets) / (1 + uses[commonest])).log(),
+        "from_words": torch.zeros(len(commonest), old.basis.shape[1]),
+    }
+    order = torch.cat([old.words, added["words"]]).argsort()
+    tensors = old.state_dict()
+    new = Picturing(len(old.basis), len(old.usual_title), len(order))
+    new.load_state_dict(tensors | {name: torch.cat([tensors[name], rows])[order] for name, rows in added.items()})
+    return new

@@ -1,0 +1,127 @@
+"""Recipes whose steps alone tell the colour of their photo."""
+
+import csv
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoModel
+
+import tiny
+from dishlens import DishLens, train
+from dishlens.cookbook.bags import BagBuilder
+from dishlens.cookbook.book import Cookbook
+from dishlens.cookbook.build import build_index
+from dishlens.cookbook.recipe import Recipe
+from dishlens.cookbook.search import Search
+from dishlens.runtime.checkpoint import Checkpoint
+from dishlens.runtime.tower import Runtime
+
+STEPS = {"Roast it until red.": (200, 40, 30), "Blanch it until green.": (60, 180, 60), "Chill it.": (50, 70, 210)}
+CHINESE = {"烤至金黄。": (230, 210, 40), "炖成紫色。": (150, 40, 170)}
+
+
+def write_set(folder, steps, each):
+    folder.mkdir()
+    rows = [("image", "title", "ingredients", "instructions", "split")]
+    for number, (step, colour) in enumerate(steps.items()):
+        for copy in range(each + 12):
+            tiny.draw(colour, (number, copy)).save(folder / f"{number}-{copy}.png")
+            line = ("rice", "egg", "onion")[copy % 3]
+            rows.append((f"{number}-{copy}.png", "Supper", line, step, "train" if copy < each else "validation"))
+    with (folder / "labels.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory, tiny_backbone):
+    folder = tmp_path_factory.mktemp("picturing")
+    data = write_set(folder / "data", STEPS, 100)
+    train(data, folder / "model", backbone=str(tiny_backbone), width=16, ingredient_width=16, epochs=2)
+    return folder / "model"
+
+
+def suppers(steps):
+    return [Recipe(step, "Supper", ("rice",), (step,)) for step in steps]
+
+
+def search_of(checkpoint, recipes, folder):
+    build_index(recipes, folder, checkpoint, Runtime(), overwrite=True)
+    return Search(Cookbook(folder), checkpoint)
+
+
+def agreement(model, steps):
+    checkpoint = Checkpoint.load(model)
+    heads, backbone = checkpoint.heads, checkpoint.backbone
+    photos = np.stack([backbone.pixels.read(tiny.draw(colour, 999)) for colour in steps.values()])
+    inputs = heads.standardise(backbone.tower(Runtime())(photos))[1]
+    titles = heads.picturing.usual_title.expand(len(steps), -1)
+    return heads.picturing.agreement(inputs, titles, BagBuilder(suppers(steps)).bags())
+
+
+def test_the_steps_decide_between_recipes_that_title_and_ingredients_hardly_tell_apart(model, tmp_path):
+    recipes = [replace(recipe, title="Supper" + "." * at) for at, recipe in enumerate(suppers(STEPS))]
+    build_index(recipes, tmp_path / "book", Checkpoint.load(model), Runtime())
+    lens = DishLens.from_pretrained(model, tmp_path / "book")
+    for method in ("default", "text"):
+        found = [lens(tiny.draw(colour, 999), assume_food=True, method=method).recipes[0] for colour in STEPS.values()]
+        assert [match.id for match in found] == list(STEPS)
+
+
+def test_recipes_in_another_language_keep_their_ranks(model, tmp_path):
+    steps = [*STEPS, *CHINESE]
+    recipes = [Recipe(str(at), "Supper" + "." * at, ("rice",), (steps[at % 5],)) for at in range(20)]
+    foreign = np.array([recipe.instructions[0] in CHINESE for recipe in recipes])
+    searches = [search_of(Checkpoint.load(model), recipes, tmp_path / name) for name in "ab"]
+    searches[0].heads.picturing.weight.fill_(100)
+    searches[1].heads.picturing.weight.fill_(0)
+    moved = 0
+    for features in torch.randn(10, 32, generator=torch.Generator().manual_seed(0)):
+        first, second = (search.scores(search.query(features)) for search in searches)
+        assert (first == second)[foreign].all() and sorted(first) == sorted(second)
+        moved += (first != second).any()
+    assert moved
+
+
+def test_fine_tuning_adds_a_language_and_keeps_the_first(model, tmp_path):
+    assert agreement(model, CHINESE).isnan().all()
+    train(write_set(tmp_path / "data", CHINESE, 30), tmp_path / "more", model=str(model), epochs=1)
+    assert agreement(tmp_path / "more", STEPS | CHINESE).argmax(1).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_fine_tuning_without_recipes_leaves_it_as_it_was(model, tmp_path):
+    tiny.write_folders(tmp_path / "data", 4)
+    train(tmp_path / "data", tmp_path / "more", model=str(model), epochs=1)
+    assert torch.equal(agreement(tmp_path / "more", STEPS), agreement(model, STEPS))
+
+
+def test_transformers_loads_it_whole(model):
+    ours, theirs = (
+        one.heads.picturing.state_dict() for one in (Checkpoint.load(model), AutoModel.from_pretrained(model))
+    )
+    assert all(torch.equal(tensor, theirs[name]) for name, tensor in ours.items())
+    assert len(ours["words"]) == json.loads((model / "config.json").read_text())["heads"]["recipe_words"] > 0
+
+
+def test_a_few_recipes_are_too_few_to_learn_from(lens):
+    assert lens.heads.picturing is None
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.lists(st.text("ab 油(é1", max_size=12), min_size=1, max_size=6), st.data())
+def test_the_rows_taken_from_bags_are_those_recipes_bags(texts, data):
+    rows = data.draw(st.lists(st.integers(0, len(texts) - 1), min_size=1, max_size=5))
+    recipes = [Recipe("", text, ()) for text in texts]
+    taken, direct = BagBuilder(recipes).bags().take(torch.tensor(rows)), BagBuilder(recipes[r] for r in rows).bags()
+    assert all(map(torch.equal, taken, direct))
+
+
+@pytest.mark.parametrize("step", ["", "1, 2; (3)", "red " * 1000])
+def test_a_recipe_of_no_words_or_of_very_many_gives_no_wild_score(model, tmp_path, step):
+    search = search_of(Checkpoint.load(model), [Recipe("1", "?", (), (step,))], tmp_path / "book")
+    assert np.isfinite(search.scores(search.query(torch.ones(32)))).all()

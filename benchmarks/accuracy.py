@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py DATA_FOLDER [PART...]
 
-The parts are built_in, held_out, fine_tuning, last_blocks and fast_path; by default all.
+The parts are built_in, held_out, fine_tuning, last_blocks, fast_path and backbones; by default all.
 """
 
 import json
@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,13 +24,14 @@ quiet.set_up()
 
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
-from rebuild_assets import SETTINGS  # noqa: E402
+from rebuild_assets import SETS, SETTINGS  # noqa: E402
 
 from dishlens import DishLens, train  # noqa: E402
 from dishlens.data import load_photos  # noqa: E402
 from dishlens.data.examples import Examples  # noqa: E402
 from dishlens.evaluation.evaluate import evaluate, score_model  # noqa: E402
 from dishlens.evaluation.scoring import score  # noqa: E402
+from dishlens.runtime.backbone import DEFAULT_BACKBONE  # noqa: E402
 from dishlens.runtime.checkpoint import Checkpoint  # noqa: E402
 from dishlens.runtime.tower import Runtime  # noqa: E402
 from dishlens.storage import cache_folder  # noqa: E402
@@ -38,6 +40,8 @@ from dishlens.training.name_shift import sharpening  # noqa: E402
 from dishlens.training.run import make_accelerator  # noqa: E402
 from dishlens.training.settings import Settings  # noqa: E402
 from dishlens.training.start import Origin  # noqa: E402
+
+LARGE = "google/siglip2-large-patch16-256"
 
 
 def brief(figures: Any) -> Any:
@@ -146,8 +150,22 @@ def fast_path(data: Path, scratch: Path) -> dict[str, Any]:
     return {**found, "cosine": float(torch.cosine_similarity(*vectors).mean())}
 
 
+def backbones(data: Path, scratch: Path) -> dict[str, Any]:
+    """For each backbone, a model of recipes5k's own labels, and one trained as the built-in model is."""
+    official, found = {"columns": {"ingredient_labels": "official_labels"}}, {}
+    for name in (DEFAULT_BACKBONE, LARGE):
+        train(data / "recipes5k", scratch / "model", backbone=name, overwrite=True, **official)
+        own = {"official": brief(evaluate([str(data / "recipes5k")], str(scratch / "model"), **official))}
+        train([data / one for one in SETS], scratch / "model", overwrite=True, **SETTINGS | {"backbone": name})
+        own |= {one: brief(evaluate([str(data / one)], str(scratch / "model"))) for one in SETS}
+        lens, some = DishLens.from_pretrained(scratch / "model"), photos(data, "recipes5k", "test")[:21]
+        own["nonfood_turned_away"] = turned_away(lens, data)
+        found[name] = own | {"answer_seconds": float(np.median([seconds(partial(lens, one)) for one in some]))}
+    return found
+
+
 if __name__ == "__main__":
-    for part in (built_in, held_out, fine_tuning, last_blocks, fast_path):
+    for part in (built_in, held_out, fine_tuning, last_blocks, fast_path, backbones):
         if len(sys.argv) < 3 or part.__name__ in sys.argv[2:]:
             with TemporaryDirectory() as temporary:
                 record("accuracy", part.__name__, part(Path(sys.argv[1]), Path(temporary)))

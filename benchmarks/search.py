@@ -9,13 +9,13 @@ also embeds every title, and so takes far longer. Linux only, for the measure of
 import argparse
 import json
 import os
-import platform
 import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -24,6 +24,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
+from common import RESULTS, hardware, seconds
 
 from dishlens import DishLens, index, quiet
 from dishlens.cookbook import store
@@ -39,15 +40,8 @@ from dishlens.runtime.tower import Runtime
 from dishlens.storage import cache_folder
 
 SETS = ("recipe-archive", "epicurious", "howtocook-zh", "public-domain-recipes", "wikibooks")
-RESULTS = Path(__file__).parent / "results" / "search.json"
 COPIES = 10
 PHOTOS = 20
-
-
-def seconds(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
 
 
 def apart(work: Callable[..., dict[str, float]], *arguments: Any) -> dict[str, float]:
@@ -76,7 +70,7 @@ def measure_build(source: Path, count: int, output: Path) -> dict[str, float]:
     _ = checkpoint.backbone.key  # Reads all the weights, which would be the peak at either size.
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before = megabytes("VmRSS")
-    took = seconds(build_index, copies(book, count), output, checkpoint, Runtime(), reuse=[book])
+    took = seconds(lambda: build_index(copies(book, count), output, checkpoint, Runtime(), reuse=[book]))
     return {
         "build_s": took,
         "build_extra_mb": megabytes("VmHWM") - before,
@@ -98,10 +92,10 @@ def measure_search(folder: Path, data: Path) -> dict[str, float]:
     opening = time.perf_counter() - start
     passes, searches = [], []
     for one, query in zip(pixels * 2, queries * 2, strict=True):
-        passes.append(seconds(lens.tower, one))
-        searches.append(seconds(lens.search.best, query, 10, "default", Filters()))
+        passes.append(seconds(partial(lens.tower, one)))
+        searches.append(seconds(partial(lens.search.best, query, 10, "default", Filters())))
     memory = megabytes("VmRSS") - before
-    without = [seconds(lens.search.best, query, 10, "default", Filters(without=["peanut"])) for query in queries]
+    without = [seconds(partial(lens.search.best, one, 10, "default", Filters(without=["peanut"]))) for one in queries]
     return {
         "recipes": len(lens.cookbook),
         "open_and_first_search_s": opening,
@@ -120,7 +114,7 @@ def measure_indexing(source: Path, scratch: Path) -> dict[str, float]:
     os.environ["DISHLENS_CACHE"] = str(scratch / "cache")
     for path in kept:
         (cache_folder() / path.name).symlink_to(path)
-    took = seconds(index, source, scratch / "sample")
+    took = seconds(lambda: index(source, scratch / "sample"))
 
     texts = [store.recipe_text(recipe) for recipe in Cookbook(scratch / "sample")]
     text = Checkpoint.load().text
@@ -129,7 +123,7 @@ def measure_indexing(source: Path, scratch: Path) -> dict[str, float]:
     tokens = plain.tokenize(texts[: max(16, len(texts) // 10)])
     for encoder in (plain, fast):
         encoder.tower(tokens[:2])
-    plain_rate, fast_rate = (len(tokens) / seconds(encoder.tower, tokens) for encoder in (plain, fast))
+    plain_rate, fast_rate = (len(tokens) / seconds(partial(encoder.tower, tokens)) for encoder in (plain, fast))
     return {
         "recipes": len(texts),
         "recipes_per_s": len(texts) / took,
@@ -150,13 +144,12 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="DATA_FOLDER")
     parser.add_argument("--recipes", type=int, default=100_000, help="use at most this many")
     parser.add_argument("--sample", type=int, default=1000, help="how many go through the text tower")
-    parser.add_argument("--output", type=Path, default=RESULTS)
+    parser.add_argument("--output", type=Path, default=RESULTS / "search.json")
     options = parser.parse_args()
     quiet.set_up()  # The measuring processes inherit the settings of `dishlens predict`.
 
     found = read_recipes([str(options.data / name) for name in SETS], columns={"image": ""})
     recipes = spread((item for item in found if isinstance(item, Recipe)), options.recipes)
-    cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
     results: dict[str, dict[str, float]] = {}
     with TemporaryDirectory() as name:
         scratch, checkpoint = Path(name), Checkpoint.load()
@@ -175,7 +168,7 @@ def main() -> None:
     results["growth"] = {key: results["ten_times"][key] / results["paper_scale"][key] for key in growing}
 
     rounded = {part: {key: round(value, 3) for key, value in figures.items()} for part, figures in results.items()}
-    text = json.dumps({"machine": f"{cpu[0]}, {os.cpu_count()} cores", **rounded}, indent=1)
+    text = json.dumps({"machine": hardware(), **rounded}, indent=1)
     options.output.write_text(text + "\n", encoding="utf-8")
     print(text)
 

@@ -117,8 +117,8 @@ def test_a_few_recipes_are_too_few_to_learn_from(lens):
 def test_the_rows_taken_from_bags_are_those_recipes_bags(texts, data):
     rows = data.draw(st.lists(st.integers(0, len(texts) - 1), min_size=1, max_size=5))
     recipes = [Recipe("", text, ()) for text in texts]
-    taken, direct = BagBuilder(recipes).bags().take(torch.tensor(rows)), BagBuilder(recipes[r] for r in rows).bags()
-    assert all(map(torch.equal, taken, direct))
+    taken, direct = BagBuilder(recipes).bags().take(np.array(rows)), BagBuilder(recipes[r] for r in rows).bags()
+    assert all(map(np.array_equal, taken, direct))
 
 
 @pytest.mark.parametrize("step", ["", "1, 2; (3)", "red " * 1000])

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
-import torch
 import xxhash
 
 from ..ingredients.words import words
@@ -39,4 +38,4 @@ class BagBuilder:
         self._offsets.append(len(self._keys))
 
     def bags(self) -> Bags:
-        return Bags(*(torch.from_numpy(np.asarray(part)) for part in (self._offsets, self._keys, self._counts)))
+        return Bags(*map(np.asarray, (self._offsets, self._keys, self._counts)))

@@ -59,7 +59,7 @@ class Cookbook:
             shape = (self._file.metadata.num_rows, len(self.ingredient_names))
             self.ingredients = sparse.csr_array((np.ones(len(members), np.float32), members, offsets), shape=shape)
             self.ingredients.check_format()
-            self.words = Bags(*(self.tensors[name] for name in bags.TENSORS))
+            self.words = Bags(*(self.tensors[name].numpy() for name in bags.TENSORS))
             self._check()
         except (DishLensError, OSError, ValueError, KeyError, TypeError, AttributeError, pa.ArrowException) as error:
             raise self._damaged(error) from error

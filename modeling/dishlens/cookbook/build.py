@@ -203,7 +203,7 @@ class _Builder:
             "name_keys": names[:, 0].clone(),
             "name_rows": names[:, 1].clone(),
             "photo_rows": torch.tensor(self.photo_rows, dtype=torch.int64),
-            **dict(zip(bags.TENSORS, self.words.bags(), strict=True)),
+            **dict(zip(bags.TENSORS, map(torch.from_numpy, self.words.bags()), strict=True)),
         }
         if any(self.origins):
             tensors["origins"] = torch.tensor(self.origins, dtype=torch.int64)

@@ -22,7 +22,7 @@ from .filters import Filters, RecipeFilter
 
 CORRECTION_WEIGHT = 2.5  # Logits for a recipe that lists a confirmed ingredient, and against one with a denied one.
 SCORE_SPREAD = 2.0
-SHORTLIST = 100  # The leading recipes, whose words are read.
+SHORTLIST = 60  # The leading recipes, whose words are read.
 VAGUENESS = 0.7  # The share of a title's match with the usual photo that is taken off, in a crowded cookbook.
 SAMENESS = 4.0  # The logits that a recipe loses there for bearing the same title as a better one.
 
@@ -149,10 +149,10 @@ class Search:
     def _pictured(self, query: Query, scores: np.ndarray) -> np.ndarray:
         """Reorder the leading recipes by what their words say that they look like."""
         if (picturing := self.heads.picturing) is not None and (leading := _leading(scores, SHORTLIST)):
-            rows = torch.tensor(leading)
-            found = picturing.agreement(query.out.inputs, self.book.tensors["text"][rows], self.book.words.take(rows))
-            bonus = (picturing.weight * found[0]).numpy()
-            if len(readable := rows.numpy()[~np.isnan(bonus)]):
+            rows = np.array(leading)
+            found = picturing.agreement(query.out.inputs, self._titles(rows), self.book.words.take(rows))
+            bonus = float(picturing.weight) * found.numpy()[0]
+            if len(readable := rows[~np.isnan(bonus)]):
                 scores[readable] = scoring.trade(scores[readable], bonus[~np.isnan(bonus)])
         return scores
 
@@ -173,7 +173,10 @@ class Search:
         columns = np.bincount(self.column_of + 1, weights.numpy(), len(self.book.ingredient_names) + 1)[1:]
         used = np.flatnonzero(columns)
         if len(self.book) > 5000 and 4 * len(used) < len(columns):  # Only those ingredients' recipes are visited.
-            return np.asarray(self._by_ingredient[:, used] @ columns[used].astype(np.float32))
+            scores, lists = np.zeros(len(self.book), np.float32), self._by_ingredient
+            for column, weight in zip(used, columns[used].astype(np.float32), strict=True):
+                np.add.at(scores, lists.indices[lists.indptr[column] : lists.indptr[column + 1]], weight)
+            return scores
         return np.asarray(self.book.ingredients @ columns.astype(np.float32))
 
     @cached_property
@@ -185,12 +188,12 @@ class Search:
         scores = np.zeros(len(self.book), np.float32)
         if out.dish_logits is None:
             return scores
-        chances = out.dish_logits[0].softmax(0)
+        chances = out.dish_logits[0].softmax(0).numpy()
         if out.logits is not None:  # Half by all the dishes that the model knows, half by those it answers with.
             chances /= 2
-            chances[: out.logits.shape[1]] += out.logits[0].softmax(0) / 2
+            chances[: out.logits.shape[1]] += out.logits[0].softmax(0).numpy() / 2
         keys, rows = self.book.tensors["name_keys"].numpy(), self.book.tensors["name_rows"].numpy()
-        for dish in (chances > 0.02).nonzero()[:, 0].tolist():
+        for dish in np.flatnonzero(chances > 0.02):
             key = store.name_key(self.heads.spec.dishes[dish])
             scores[rows[keys.searchsorted(key) : keys.searchsorted(key, "right")]] += float(chances[dish])
         return scores
@@ -217,14 +220,17 @@ class Search:
             if not any(self._near_copies(candidate, other) for other in kept):
                 chosen[row] = score
                 kept.append(candidate)
-                left = np.minimum(left, own - SAMENESS * self.crowding * (directions @ directions[at]).numpy())
+                left = np.minimum(left, own - SAMENESS * self.crowding * np.einsum("rd,d", directions, directions[at]))
         return list(chosen.items())
 
-    def _directions(self, rows: list[int]) -> torch.Tensor:
+    def _directions(self, rows: list[int]) -> np.ndarray:
         """What sets these titles apart from the cookbook's usual one, where that matters."""
         if not self.crowding or "text" not in self.book.tensors:
-            return torch.zeros(len(rows), 1)
-        return normalize(self.book.tensors["text"][rows].float() - self._usual_title, dim=1)
+            return np.zeros((len(rows), 1), np.float32)
+        return normalize(self._titles(rows) - self._usual_title, dim=1).numpy()
+
+    def _titles(self, rows: np.ndarray | list[int]) -> torch.Tensor:
+        return torch.from_numpy(self.book.tensors["text"].numpy()[rows]).float()
 
     @cached_property
     def _usual_title(self) -> torch.Tensor:
@@ -255,6 +261,7 @@ def _check_fit(book: Cookbook, checkpoint: Checkpoint) -> None:
 
 def _leading(scores: np.ndarray, depth: int) -> list[int]:
     """The rows of the highest scores above minus infinity. Of equal ones the earlier row comes first."""
-    lowest = torch.from_numpy(scores).topk(min(depth, len(scores))).values.numpy()[-1]
+    place = max(len(scores) - depth, 0)
+    lowest = np.partition(scores, place)[place]
     rows = np.flatnonzero(scores >= lowest if lowest > -np.inf else scores > lowest)
     return rows[np.argsort(-scores[rows], kind="stable")[:depth]].tolist()

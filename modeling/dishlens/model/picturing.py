@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn.functional import embedding_bag, normalize
@@ -13,14 +14,14 @@ SHORTEST = 15.0  # The length of a bag of about three rare words. A shorter one 
 class Bags(NamedTuple):
     """Recipes' words as compressed sparse rows: a hash of each word, and how often the recipe uses it."""
 
-    offsets: torch.Tensor
-    keys: torch.Tensor
-    counts: torch.Tensor
+    offsets: np.ndarray
+    keys: np.ndarray
+    counts: np.ndarray
 
-    def take(self, rows: torch.Tensor) -> "Bags":
+    def take(self, rows: np.ndarray) -> "Bags":
         starts, lengths = self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows]
-        offsets = nn.functional.pad(lengths.cumsum(0), (1, 0))
-        at = (starts - offsets[:-1]).repeat_interleave(lengths) + torch.arange(int(offsets[-1]))
+        offsets = np.append(0, lengths.cumsum())
+        at = (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
         return Bags(offsets, self.keys[at], self.counts[at])
 
 
@@ -52,20 +53,20 @@ class Picturing(nn.Module):
     def photo(self, inputs: torch.Tensor) -> torch.Tensor:
         return normalize(inputs @ self.basis, dim=1)
 
-    def weigh(self, bags: Bags) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    def weigh(self, bags: Bags) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each word's place in `words` and its tf-idf, which is 0 if it is unknown; and the recipes of known words."""
-        lengths = bags.offsets.diff()
-        places = torch.searchsorted(self.words, bags.keys).clamp(max=len(self.words) - 1)
-        known = (self.words[places] == bags.keys).float()
-        values = known * self.rarity[places] * (1 + bags.counts.float().log())
-        squares, found = torch.segment_reduce(torch.stack([values**2, known], 1), "sum", lengths=lengths).T
-        return places, values / squares.sqrt().clamp(min=SHORTEST).repeat_interleave(lengths), 2 * found > lengths
+        words, lengths = self.words.numpy(), np.diff(bags.offsets)
+        places, owners = words[:-1].searchsorted(bags.keys), np.arange(len(lengths)).repeat(lengths)
+        known = words[places] == bags.keys
+        values = known * self.rarity.numpy()[places] * (1 + np.log(bags.counts, dtype=np.float32))
+        squares, found = (np.bincount(owners, part, len(lengths)) for part in (values**2, known))
+        return places, values / np.maximum(np.sqrt(squares), SHORTEST).astype(np.float32)[owners], 2 * found > lengths
 
     def forward(self, titles: torch.Tensor, bags: Bags) -> tuple[torch.Tensor, torch.Tensor]:
         """The likely photos, not yet of unit length, and which of the recipes are in a language that it has learned."""
-        places, values, readable = self.weigh(bags)
-        worded = embedding_bag(places, self.from_words, bags.offsets[:-1], mode="sum", per_sample_weights=values)
-        return (titles.float() - self.usual_title) @ self.from_title + worded, readable
+        places, values, readable, starts = map(torch.from_numpy, (*self.weigh(bags), bags.offsets[:-1]))
+        worded = embedding_bag(places, self.from_words, starts, mode="sum", per_sample_weights=values)
+        return worded.addmm(titles - self.usual_title, self.from_title), readable
 
     def agreement(self, inputs: torch.Tensor, titles: torch.Tensor, bags: Bags) -> torch.Tensor:
         """Photos by recipes: the cosine between the real photo and the likely one. NaN for an unreadable recipe."""

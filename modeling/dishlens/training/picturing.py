@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from scipy import sparse
 
@@ -33,8 +34,8 @@ def fit_picturing(heads: Heads, train: Split) -> None:
         return
 
     places, values, _ = new.weigh(bags)
-    used, columns = places.unique(return_inverse=True)
-    worded = sparse.csr_array((values.numpy(), columns.numpy(), bags.offsets.numpy()), (len(which), len(used)))
+    used, columns = np.unique(places, return_inverse=True)
+    worded = sparse.csr_array((values, columns, bags.offsets), (len(which), len(used)))
     errors, titles = new.photo(inputs) - new(titles, bags)[0], titles - new.usual_title
     scale = (TITLE_SHARE / titles.square().sum(1).mean().clamp(min=1e-6)).sqrt()
     titles = scale * titles
@@ -59,7 +60,8 @@ def _begin(inputs: torch.Tensor, titles: torch.Tensor) -> Picturing:
 
 def _with_words(old: Picturing, bags: Bags) -> Picturing:
     """A copy that also has a row of zeros for each of these recipes' commonest new words."""
-    keys, uses = bags.keys[~torch.isin(bags.keys, old.words)].unique(return_counts=True)
+    keys = torch.from_numpy(bags.keys)
+    keys, uses = keys[~torch.isin(keys, old.words)].unique(return_counts=True)
     commonest = uses.argsort(descending=True, stable=True)[: min(MOST_NEW_WORDS, int((uses >= FEWEST_USES).sum()))]
     added = {
         "words": keys[commonest],

@@ -9,6 +9,8 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.linear_model import Ridge
 from transformers import AutoModel
 
 import tiny
@@ -20,6 +22,7 @@ from dishlens.cookbook.recipe import Recipe
 from dishlens.cookbook.search import Search
 from dishlens.runtime.checkpoint import Checkpoint
 from dishlens.runtime.tower import Runtime
+from dishlens.training import picturing
 
 STEPS = {"Roast it until red.": (200, 40, 30), "Blanch it until green.": (60, 180, 60), "Chill it.": (50, 70, 210)}
 CHINESE = {"烤至金黄。": (230, 210, 40), "炖成紫色。": (150, 40, 170)}
@@ -125,3 +128,11 @@ def test_the_rows_taken_from_bags_are_those_recipes_bags(texts, data):
 def test_a_recipe_of_no_words_or_of_very_many_gives_no_wild_score(model, tmp_path, step):
     search = search_of(Checkpoint.load(model), [Recipe("1", "?", (), (step,))], tmp_path / "book")
     assert np.isfinite(search.scores(search.query(torch.ones(32)))).all()
+
+
+def test_the_regression_is_scikit_learns_ridge():
+    random = np.random.default_rng(0)
+    titles, targets = (torch.from_numpy(random.normal(size=(80, width)).astype(np.float32)) for width in (5, 3))
+    worded = sparse.random_array((80, 700), density=0.05, format="csr", dtype=np.float32, rng=random)
+    expected = Ridge(picturing.RIDGE, fit_intercept=False).fit(np.hstack([titles, worded.toarray()]), targets).coef_.T
+    assert picturing._ridge(titles, worded, targets).numpy() == pytest.approx(expected, abs=1e-4)

@@ -131,7 +131,8 @@ class Loop:
         validation_loss = None if validation is None else float(self.losses(validation).mean())
         entry = {"epoch": epoch, "train_loss": train_loss, "validation_loss": validation_loss}
         if validation is not None and self.pixels is None:
-            entry["ingredient_precision"] = self.objective.ingredient_precision(validation)
+            # One process's figure serves for all, so that they stop at the same epoch.
+            (entry["ingredient_precision"],) = broadcast_object_list([self.objective.ingredient_precision(validation)])
         self.accelerator.log({name: value for name, value in entry.items() if value is not None}, step=epoch)
         return entry
 

@@ -11,8 +11,7 @@ from ..model.picturing import Bags, Picturing
 from .targets import Split
 
 ENOUGH_TO_BEGIN, ENOUGH_TO_ADAPT = 300, 50  # Recipes.
-MOST_RECIPES = 50_000
-MOST_NEW_WORDS = 6000
+MOST_RECIPES, MOST_NEW_WORDS = 30_000, 5000  # These bound the memory.
 FEWEST_USES = 3
 RIDGE = 2.0
 TITLE_SHARE = 0.5  # The mean square of a title's vector, where a bag of words has 1.
@@ -38,16 +37,23 @@ def fit_picturing(heads: Heads, train: Split) -> None:
     worded = sparse.csr_array((values, columns, bags.offsets), (len(which), len(used)))
     errors, titles = new.photo(inputs) - new(titles, bags)[0], titles - new.usual_title
     scale = (TITLE_SHARE / titles.square().sum(1).mean().clamp(min=1e-6)).sqrt()
-    titles = scale * titles
-    across = torch.from_numpy(worded.T @ titles.numpy())
-    among = torch.from_numpy((worded.T @ worded).toarray())
-    gram = torch.cat([torch.cat([titles.T @ titles, across.T], 1), torch.cat([across, among], 1)])
-    gram.diagonal().add_(RIDGE)
-    moments = torch.cat([titles.T @ errors, torch.from_numpy(worded.T @ errors.numpy())])
-    change = torch.cholesky_solve(moments, torch.linalg.cholesky(gram))
+    change = _ridge(scale * titles, worded, errors)
     new.from_title += scale * change[: spec.text_size]
     new.from_words[used] += change[spec.text_size :]
     heads.spec, heads.picturing = replace(spec, recipe_words=len(new.words)), new
+
+
+def _ridge(titles: torch.Tensor, worded: sparse.csr_array, targets: torch.Tensor) -> torch.Tensor:
+    """A row of weights for each column of `titles`, and then for each of `worded`."""
+    edge, by_word = titles.shape[1], worded.T.tocsr()
+    gram = RIDGE * torch.eye(edge + worded.shape[1])
+    gram[:edge, :edge] += titles.T @ titles
+    gram[edge:, :edge] += torch.from_numpy(by_word @ titles.numpy())
+    gram[:edge, edge:] = gram[edge:, :edge].T
+    for start in range(0, worded.shape[1], 512):  # The whole product is nearly dense, and large as a sparse matrix.
+        gram[edge + start :, edge:][:512] += torch.from_numpy((by_word[start : start + 512] @ worded).toarray())
+    moments = torch.cat([titles.T @ targets, torch.from_numpy(by_word @ targets.numpy())])
+    return torch.cholesky_solve(moments, torch.linalg.cholesky(gram))
 
 
 def _begin(inputs: torch.Tensor, titles: torch.Tensor) -> Picturing:

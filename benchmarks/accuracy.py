@@ -24,6 +24,9 @@ quiet.set_up()
 
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
+from papers.bench import Bench  # noqa: E402
+from papers.protocol import Protocol  # noqa: E402
+from papers.unseen import default_rates  # noqa: E402
 from rebuild_assets import SETS, SETTINGS  # noqa: E402
 
 from dishlens import DishLens, train  # noqa: E402
@@ -31,7 +34,7 @@ from dishlens.data import load_photos  # noqa: E402
 from dishlens.data.examples import Examples  # noqa: E402
 from dishlens.evaluation.evaluate import evaluate, score_model  # noqa: E402
 from dishlens.evaluation.scoring import score  # noqa: E402
-from dishlens.runtime.backbone import DEFAULT_BACKBONE  # noqa: E402
+from dishlens.runtime.backbone import DEFAULT_BACKBONE, Backbone  # noqa: E402
 from dishlens.runtime.checkpoint import Checkpoint  # noqa: E402
 from dishlens.runtime.tower import Runtime  # noqa: E402
 from dishlens.storage import cache_folder  # noqa: E402
@@ -151,7 +154,7 @@ def fast_path(data: Path, scratch: Path) -> dict[str, Any]:
 
 
 def backbones(data: Path, scratch: Path) -> dict[str, Any]:
-    """For each backbone, a model of recipes5k's own labels, and one trained as the built-in model is."""
+    """For each backbone, a model of recipes5k's own labels, one trained as the built-in model is, and unseen dishes."""
     official, found = {"columns": {"ingredient_labels": "official_labels"}}, {}
     for name in (DEFAULT_BACKBONE, LARGE):
         train(data / "recipes5k", scratch / "model", backbone=name, overwrite=True, **official)
@@ -159,13 +162,17 @@ def backbones(data: Path, scratch: Path) -> dict[str, Any]:
         train([data / one for one in SETS], scratch / "model", overwrite=True, **SETTINGS | {"backbone": name})
         own |= {one: brief(evaluate([str(data / one)], str(scratch / "model"))) for one in SETS}
         lens, some = DishLens.from_pretrained(scratch / "model"), photos(data, "recipes5k", "test")[:21]
+        bench = Bench(data, scratch / name)
+        rates = default_rates(bench, Protocol.of(bench), Backbone.pretrained(name), seed=0)
+        own["unseen"] = {search: by_dish["all"] for search, by_dish in rates.items()}
         own["nonfood_turned_away"] = turned_away(lens, data)
         found[name] = own | {"answer_seconds": float(np.median([seconds(partial(lens, one)) for one in some]))}
     return found
 
 
 if __name__ == "__main__":
-    for part in (built_in, held_out, fine_tuning, last_blocks, fast_path, backbones):
+    # Fine-tuning goes first, since a child's peak memory is never below this process's.
+    for part in (fine_tuning, built_in, held_out, last_blocks, fast_path, backbones):
         if len(sys.argv) < 3 or part.__name__ in sys.argv[2:]:
             with TemporaryDirectory() as temporary:
                 record("accuracy", part.__name__, part(Path(sys.argv[1]), Path(temporary)))

@@ -6,6 +6,7 @@ python benchmarks/report.py
 import json
 import sys
 import textwrap
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,39 @@ def built_in(found: dict[str, Any]) -> list[str]:
         score and accuracy over 15 bins, for the top dish and the top 15 ingredients. Some `epicurious` photos
         show a book's cover or another dish. `wikibooks`, `howtocook-zh` and `public-domain-recipes` served,
         with the validation splits, to choose fixed weights."""),
+    ]
+
+
+def backbones(found: dict[str, Any]) -> list[str]:
+    def official(own: dict[str, Any]) -> str:
+        return pc(*own["official"]["ingredients"]["as_labelled"].values())
+
+    def top(name: str) -> Callable[[dict[str, Any]], str]:
+        return lambda own: pc(own[name]["category"]["top1"], own[name]["category"]["top5"])
+
+    def recall(own: dict[str, Any]) -> str:
+        return pc(*(own["epicurious"]["retrieval"][f"recall@{k}"] for k in (1, 10)))
+
+    measures = {
+        "Trained on `recipes5k`: top-1 / top-5 among its 101 dishes": top("official"),
+        "Trained on `recipes5k`: micro- / macro-F1 on `official_labels`": official,
+        "`recipes5k` top-1 / top-5 among all dishes": top("recipes5k"),
+        "`chinese20` top-1 / top-5 among all dishes": top("chinese20"),
+        "`epicurious` ingredient P@5": lambda own: pc(own["epicurious"]["ingredients"]["ranking"]["p@5"]),
+        "`epicurious` own recipe among 1,000: R@1 / R@10": recall,
+        "Unseen dishes: top-10 hit rate, text only / with photos": lambda own: pc(*own["unseen"].values()),
+        "Non-food turned away": lambda own: pc(own["nonfood_turned_away"]),
+        "The whole answer, among the training recipes": lambda own: ms(own["answer_seconds"]),
+    }
+    return [
+        "### A larger backbone",
+        text("""`python benchmarks/accuracy.py DATA_FOLDER backbones` trains three models on each frozen backbone:
+        one on `recipes5k` alone, one under the [unseen-dish protocol](#recipes-of-unseen-dishes-tables-5-and-6), and
+        for the other rows one as the built-in model is trained.
+        The settings were chosen for the smaller backbone. Each figure is from one seed."""),
+        table(
+            ["%", *(f"`{name}`" for name in found)], ([k, *map(show, found.values())] for k, show in measures.items())
+        ),
     ]
 
 
@@ -241,6 +275,7 @@ def main() -> None:
         pretrained on the web, and has met these dishes, and perhaps some of these photos, before."""),
         *built_in(accuracy["built_in"]),
         *held_out(accuracy["held_out"]),
+        *backbones(accuracy["backbones"]),
         *fine_tuning(accuracy["fine_tuning"], accuracy["last_blocks"]),
         *speed(results("speed")["faithfulness"], accuracy["fast_path"]),
         *search(results("search")),

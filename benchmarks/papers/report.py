@@ -163,7 +163,8 @@ def _crf(found: dict[str, Any]) -> list[str]:
         "### The CRF (Table 4)",
         f"The same networks, with their labels merged into {found['labels']} recipe-level ones. The CRF is fitted to "
         "the training recipes, where the paper uses a corpus of 65,284. For the papers' heads its strength is the "
-        "best one above 0; dishlens may also switch it off.",
+        "best one above 0. dishlens switches it off where it costs micro-F1 on validation, and has lower thresholds "
+        "for rare labels, which the other rows lack.",
         table(["Features", "Method", "CRF", "Micro-F1", "Macro-F1", "Micro-F1 at 0.5", "Macro-F1 at 0.5"], lines, 3),
         "The baselines answer with the ingredients of a training recipe, found from the single-task networks' answers. "
         "Where several recipes bear the dish's name, the paper scores the one with the highest F1. That "

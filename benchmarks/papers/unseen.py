@@ -11,14 +11,13 @@ from dishlens.cookbook.book import Cookbook
 from dishlens.cookbook.filters import Filters
 from dishlens.cookbook.search import Query, Search
 from dishlens.model.heads import Heads
+from dishlens.runtime.backbone import Backbone
 from dishlens.runtime.checkpoint import Checkpoint
-from dishlens.runtime.text import TextEncoder
 from dishlens.training.calibration import fit_crf
-from dishlens.training.names import Names
 from dishlens.training.start import Origin
 
 from . import descriptors
-from .backbones import NAMES, SIGLIP, SIZES, backbone
+from .backbones import NAMES, SIGLIP, backbone
 from .bench import RUNTIME, SEEDS, Bench, features
 from .context import refinements
 from .networks import NARROW, prepare, train_default, train_plain
@@ -66,29 +65,38 @@ class Unseen:
         search.crf.strength.fill_(max(tried, key=lambda strength: truth.threshold(tried[strength])[1]))
         queries = [search.query(vector) for vector in vectors]
         unrefined = [replace(q, refined=q.merged_logits.sigmoid()) for q in queries if q.merged_logits is not None]
-        found = {method: self._rates(search, queries, method) for method in ("photo", "ingredients", "fusion")}
-        return found | {"unrefined": self._rates(search, unrefined, "ingredients")}
+        found = {
+            method: _rates(self.protocol, search, queries, method) for method in ("photo", "ingredients", "fusion")
+        }
+        return found | {"unrefined": _rates(self.protocol, search, unrefined, "ingredients")}
 
     def default(self, seed: int) -> Rates:
-        """Heads that start from the backbone and the seen dishes' names, and from no starter recipe."""
-        assert self.text is not None
-        origin = Origin(backbone(SIGLIP), SIZES[SIGLIP], self.text, Names(TextEncoder(self.text, RUNTIME)), starter={})
-        heads = train_default(origin, self.protocol.seen, seed)
-        assert not set(heads.spec.dishes) & set(self.protocol.unseen)
-        checkpoint, (vectors, photos) = Checkpoint(heads, origin.backbone, self.text), self._vectors(SIGLIP)
-        text_only = Search(self.book, checkpoint)
-        queries = [text_only.query(vector) for vector in vectors]
-        with_photos = Search(self.protocol.with_photos(self.book, checkpoint, photos), checkpoint)
-        return {
-            "default": self._rates(text_only, queries, "default"),
-            "default_with_photos": self._rates(with_photos, queries, "default"),
-        }
+        return default_rates(self.bench, self.protocol, backbone(SIGLIP), seed)
 
     def _vectors(self, name: str) -> tuple[torch.Tensor, torch.Tensor]:
         return self.protocol.vectors(lambda split: features(split, name))
 
-    def _rates(self, search: Search, queries: list[Query], method: str) -> dict[str, float]:
-        return self.protocol.hit_rates([row for row, _ in search.best(q, 10, method, Filters())] for q in queries)
+
+def default_rates(bench: Bench, protocol: Protocol, network: Backbone, seed: int) -> Rates:
+    """For heads that start from the backbone and the seen dishes' names, and from no starter recipe."""
+    origin = replace(Origin.bare(network, RUNTIME), starter={})
+    checkpoint = Checkpoint(train_default(origin, protocol.seen, seed), network, origin.text)
+    assert not set(checkpoint.spec.dishes) & set(protocol.unseen)
+    tower, book = network.tower(RUNTIME), protocol.cookbook(bench, checkpoint)
+    vectors, photos = protocol.vectors(lambda split: split.features(tower, network.pixels, origin.feature_size))
+    text_only, with_photos = (
+        Search(book, checkpoint),
+        Search(protocol.with_photos(book, checkpoint, photos), checkpoint),
+    )
+    queries = [text_only.query(vector) for vector in vectors]
+    return {
+        "default": _rates(protocol, text_only, queries, "default"),
+        "default_with_photos": _rates(protocol, with_photos, queries, "default"),
+    }
+
+
+def _rates(protocol: Protocol, search: Search, queries: list[Query], method: str) -> dict[str, float]:
+    return protocol.hit_rates([row for row, _ in search.best(q, 10, method, Filters())] for q in queries)
 
 
 def run(recognition: Recognition) -> dict[str, Any]:

@@ -70,9 +70,6 @@ class Unseen:
         }
         return found | {"unrefined": _rates(self.protocol, search, unrefined, "ingredients")}
 
-    def default(self, seed: int) -> Rates:
-        return default_rates(self.bench, self.protocol, backbone(SIGLIP), seed)
-
     def _vectors(self, name: str) -> tuple[torch.Tensor, torch.Tensor]:
         return self.protocol.vectors(lambda split: features(split, name))
 
@@ -118,7 +115,8 @@ def run(recognition: Recognition) -> dict[str, Any]:
             rate = recognition.rate(name, architecture, own)
             compute = partial(task.papers, name, architecture=architecture, task=own, learning_rate=rate)
             add(name, method, [bench.once(("unseen", name, method, seed), partial(compute, seed)) for seed in SEEDS])
-    add(SIGLIP, "dishlens", [bench.once(("unseen", "dishlens", seed), partial(task.default, seed)) for seed in SEEDS])
+    ours = partial(default_rates, bench, protocol, backbone(SIGLIP))
+    add(SIGLIP, "dishlens", [bench.once(("unseen", "dishlens", seed), partial(ours, seed)) for seed in SEEDS])
     digests = [key for split in protocol.photographed for key in split.column("digest")]
     targets = {
         digests[photo] for row, photo in zip(protocol.photo_rows, protocol.photos, strict=True) if protocol.answers[row]

@@ -120,20 +120,21 @@ class Heads(nn.Module):
         out = HeadOutput(embeds, inputs, private=self.ingredient(trunk))
         with torch.autocast(embeds.device.type, enabled=False):  # Half precision is too coarse for scaled cosines.
             named = None if self.dishes is None else self.dishes.named(embeds)
+        by_name = 0.4 * (inputs @ self.ingredient_names.T).float() if self.spec.text_size else None
         if self.spec.architecture == "a1":
-            scores = self._ingredients(out, out.private)
+            scores = self._ingredients(out, out.private, by_name)
             self._category(out, scores.sigmoid(), named)
         else:
             if self.category_out is not None:
                 scores = self._category(out, self.category(trunk), named)
             if self.ingredient_out is not None:
-                self._ingredients(out, scores.softmax(1) if self.spec.architecture == "a2" else out.private)
+                self._ingredients(out, scores.softmax(1) if self.spec.architecture == "a2" else out.private, by_name)
         if self.instruction_out is not None:
             out.instruction_embeds = self.instruction_out(out.private)
-        if self.spec.text_size:
+        if by_name is not None:
             out.title_query, out.ingredient_query = NAME_SCALE * embeds, embeds[:, :0]
             if self.spec.ingredients:
-                out.ingredient_query = LIST_TRUST * self.merge(self._named_ingredients(inputs))
+                out.ingredient_query = LIST_TRUST * self.merge(by_name)
         if not raw:
             self._finish(out, named)
         return out
@@ -146,19 +147,16 @@ class Heads(nn.Module):
         out.raw_dish_logits = logits
         return logits
 
-    def _ingredients(self, out: HeadOutput, hidden: torch.Tensor) -> torch.Tensor:
+    def _ingredients(self, out: HeadOutput, hidden: torch.Tensor, by_name: torch.Tensor | None) -> torch.Tensor:
         assert self.ingredient_out is not None
         logits: torch.Tensor = self.ingredient_out(hidden).float()
         if self.spec.latent_size:
             out.latent = logits
             logits = (logits.relu() @ self.decoder).float().logit(1e-4)
-        elif self.spec.text_size:
-            logits = logits + self._named_ingredients(out.inputs)
+        elif by_name is not None:
+            logits = logits + by_name
         out.raw_ingredient_logits = logits
         return logits
-
-    def _named_ingredients(self, inputs: torch.Tensor) -> torch.Tensor:
-        return 0.4 * (inputs @ self.ingredient_names.T).float()
 
     def _finish(self, out: HeadOutput, named: torch.Tensor | None) -> None:
         out.dish_logits = out.raw_dish_logits

@@ -32,12 +32,16 @@ def fit_crf(heads: Heads, lists: list[list[int]], seed: int) -> None:
     crf.couplings[:], crf.base_rates[:] = couplings, crf.base_rates.lerp(rates, len(lists) / (len(lists) + earlier))
 
 
+def judged(validation: Split) -> list[int]:
+    """The photos by whose ingredients a choice is made: at most 4,000, and none where there are too few."""
+    at = validation.with_ingredients
+    return at[:: len(at) // 4000 + 1] if len(at) >= ENOUGH else []
+
+
 def tune_ingredients(heads: Heads, validation: Split) -> None:
     """The dishes' share, the calibration, the thresholds and the CRF's strength."""
-    at = validation.with_ingredients
-    if len(at) < ENOUGH:
+    if not (at := judged(validation)):
         return
-    at = at[:: len(at) // 4000 + 1]
     features, truth = validation.features[at], validation.listed(at)
 
     def logits() -> torch.Tensor:

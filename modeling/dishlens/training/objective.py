@@ -7,7 +7,7 @@ from torch.nn.functional import cosine_similarity
 from ..evaluation.metrics import average_precision
 from ..model.heads import HeadOutput, Heads
 from ..model.losses import UNKNOWN, Targets, example_losses
-from .calibration import ENOUGH
+from .calibration import judged
 from .settings import Settings
 from .targets import Split
 
@@ -69,11 +69,10 @@ class Objective(nn.Module):
 
         It is where the dishes' scores are weighed anew after the loop, so that their loss in it matters little.
         """
-        spec, at = self.heads.spec, split.with_ingredients
         learns = self.heads.ingredient_out is not None and self.heads.ingredient_out.weight.requires_grad
-        if spec.plain or not learns or len(at) < ENOUGH:
+        if self.heads.spec.plain or not learns or not (at := judged(split)):
             return None
-        some = torch.tensor(at[:: len(at) // 4000 + 1])
+        some = torch.tensor(at)
         logits = self.heads.eval()(split.features[some].to(self.rivals.device), raw=True).raw_ingredient_logits
         truth = split.targets(some).ingredients
         assert truth is not None

@@ -7,6 +7,7 @@ import pytest
 from transformers import AutoImageProcessor, AutoModel
 
 from dishlens import DishLens
+from dishlens.cookbook.book import Cookbook
 
 FORMATS = sorted((Path(__file__).parent / "fixtures").glob("format-*"))
 
@@ -25,3 +26,10 @@ def test_a_saved_checkpoint_and_index_give_their_answer(folder):
     model = AutoModel.from_pretrained(folder / "model")
     scores = model(**AutoImageProcessor.from_pretrained(folder / "model")(photo)).logits[0].softmax(0)
     assert scores.max().item() == pytest.approx(expected["categories"][0]["score"], abs=5e-3)
+
+
+def test_the_columns_that_format_1_lacks_are_empty():
+    book = Cookbook(FORMATS[0] / "index")
+    assert book.columns("notes", "times").to_pylist() == [{"notes": [], "times": None}] * len(book)
+    assert [table.column_names for _, table in book.parts("notes", "title")] == [["notes", "title"]]
+    assert book[0].grouped_ingredients() == [("", list(book[0].ingredients))]

@@ -189,9 +189,9 @@ def test_a_manifest_with_a_bad_entry_is_refused(folder, change):
 
 
 def test_a_newer_format_is_neither_read_nor_added_to(folder, checkpoint):
-    edit_manifest(folder, format_version=2)
+    edit_manifest(folder, format_version=store.FORMAT_VERSION + 1)
     before = contents(folder)
     for attempt in (lambda: Cookbook.load(folder), lambda: build_index(OLD, folder, checkpoint, Runtime())):
-        with pytest.raises(DishLensError, match=r"format version 2.*Upgrade dishlens"):
+        with pytest.raises(DishLensError, match=rf"format version {store.FORMAT_VERSION + 1}.*Upgrade dishlens"):
             attempt()
     assert contents(folder) == before

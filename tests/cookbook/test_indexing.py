@@ -77,6 +77,7 @@ def test_the_commands_index_report_and_search(tmp_path, tiny_model, photo, write
 
 def test_every_field_comes_back(make_book, drawn):
     full = Recipe("7", "汤", ("a", "b"), ("c",), ("d",), "e", "f", "g", "2", "h", "https://i.example", {"fat": "1 g"})
+    full = replace(full, ingredient_groups=("", "j"), instruction_groups=("k",), times={"l": "1 h"}, notes=("m",))
     recipes = [replace(full, id=str(at)) for at in range(store.ROW_GROUP + 2)]
     book = make_book([*recipes, replace(full, photo=drawn((99, 99, 99))), replace(full, photo=b"no photo")])
     assert list(book)[:-2] == recipes

@@ -1,6 +1,8 @@
 import pytest
 
 from dishlens import DishLens, train
+from dishlens.analysis import RecipeMatch
+from dishlens.cookbook.recipe import Recipe
 from dishlens.demo import views
 
 
@@ -45,3 +47,13 @@ def test_a_part_that_the_model_lacks_is_left_out(tiny_backbone, menu, photo, tmp
     assert ("ingredients-panel" in shell) == ('value="ingredients"' in shell) == (not names_dishes)
     assert bool(results["panels"]["dish"].strip()) == bool(results["targets"]["dish"]) == names_dishes
     assert bool(results["targets"]["ingredient"]) != names_dishes and "<details" in results["panels"]["recipes"]
+
+
+def test_a_card_shows_groups_times_and_notes_as_text():
+    more = {"ingredient_groups": ("Pastry", "<b>Filling"), "times": {"prep": "9 min"}, "notes": ("Cover <it>.",)}
+    card = RecipeMatch("1", "Pie", 1.0, [], [], None, 0), Recipe("1", "Pie", ("flour", "figs"), **more)
+    html = str(views._templates.get_template("results.html").module.recipes([card], [], True))
+    places = [
+        html.index(text) for text in ("Pastry", "flour", "&lt;b&gt;Filling", "figs", "9 min", "Cover &lt;it&gt;.")
+    ]
+    assert places == sorted(places)

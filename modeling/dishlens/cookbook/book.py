@@ -114,7 +114,9 @@ class Cookbook:
     def _read(self, groups: Sequence[int], columns: list[str] | None) -> pa.Table:
         with self._reading:
             try:
-                return self._file.read_row_groups(groups, columns, use_threads=len(groups) > 1).combine_chunks()
+                table = self._file.read_row_groups(groups, columns, use_threads=len(groups) > 1)
+                rows = sum(self._file.metadata.row_group(group).num_rows for group in groups)
+                return store.migrated(table.combine_chunks(), rows, columns)
             except (OSError, ValueError, pa.ArrowException) as error:
                 raise self._damaged(error) from error
 

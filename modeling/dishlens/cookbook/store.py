@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -17,14 +17,13 @@ from ..runtime.keys import file_digest
 from . import layout
 from .recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, RECIPES, VECTORS = FILES = layout.FILES
 ROW_GROUP = 128  # Small, since a card reads one recipe at a time.
 
-_TYPES = {
-    **dict.fromkeys(("ingredients", "instructions", "other_names"), pa.list_(pa.string())),
-    "photo": pa.binary(),
-}
+_LISTS = ("ingredients", "instructions", "other_names", "ingredient_groups", "instruction_groups", "notes")
+_MAPPINGS = ("nutrition", "times")  # Stored as JSON.
+_TYPES = {**dict.fromkeys(_LISTS, pa.list_(pa.string())), "photo": pa.binary()}
 SCHEMA = pa.schema([(field.name, _TYPES.get(field.name, pa.string())) for field in fields(Recipe)])
 
 
@@ -43,7 +42,7 @@ def storable(recipe: Recipe) -> Recipe:
         if (
             value
             and name != "photo"
-            and not "".join([*value, *value.values()] if name == "nutrition" else value).isascii()
+            and not "".join([*value, *value.values()] if name in _MAPPINGS else value).isascii()
         ):
             changed[name] = _encodable(value)
     return replace(recipe, **changed) if changed else recipe
@@ -76,13 +75,26 @@ def bytes_key(data: bytes) -> int:
 def to_table(recipes: Iterable[Recipe]) -> pa.Table:
     recipes = list(recipes)
     columns = {name: [getattr(recipe, name) for recipe in recipes] for name in SCHEMA.names}
-    columns["nutrition"] = [json.dumps(facts, ensure_ascii=False) if facts else None for facts in columns["nutrition"]]
+    for name in _MAPPINGS:
+        columns[name] = [json.dumps(mapping, ensure_ascii=False) if mapping else None for mapping in columns[name]]
     return pa.table(columns, schema=SCHEMA)
 
 
 def from_row(row: dict[str, Any]) -> Recipe:
     values = {name: tuple(value) if isinstance(value, list) else value for name, value in row.items()}
-    return Recipe(**{**values, "nutrition": json.loads(row["nutrition"] or "{}")})  # type: ignore[arg-type]
+    return Recipe(**values | {name: json.loads(row[name] or "{}") for name in _MAPPINGS})  # type: ignore[arg-type]
+
+
+def migrated(table: pa.Table, rows: int, columns: Sequence[str] | None) -> pa.Table:
+    """The `columns` (by default all) of a table that was read. Those that format 1 lacks are empty."""
+    names = columns or SCHEMA.names
+    if set(names) <= set(table.column_names):
+        return table
+
+    def empty(name: str) -> pa.Array:
+        return pa.array([[] if name in _LISTS else None] * rows, SCHEMA.field(name).type)
+
+    return pa.table({name: table[name] if name in table.column_names else empty(name) for name in names})
 
 
 def open_writer(folder: Path) -> pq.ParquetWriter:

@@ -34,7 +34,7 @@ from dishlens.data import load_photos  # noqa: E402
 from dishlens.data.examples import Examples  # noqa: E402
 from dishlens.evaluation.evaluate import evaluate, score_model  # noqa: E402
 from dishlens.evaluation.scoring import score  # noqa: E402
-from dishlens.runtime.backbone import DEFAULT_BACKBONE, Backbone  # noqa: E402
+from dishlens.runtime.backbone import SMALL, Backbone  # noqa: E402
 from dishlens.runtime.checkpoint import Checkpoint  # noqa: E402
 from dishlens.runtime.tower import Runtime  # noqa: E402
 from dishlens.storage import cache_folder  # noqa: E402
@@ -156,7 +156,7 @@ def fast_path(data: Path, scratch: Path) -> dict[str, Any]:
 def backbones(data: Path, scratch: Path) -> dict[str, Any]:
     """For each backbone, a model of recipes5k's own labels, one trained as the built-in model is, and unseen dishes."""
     official, found = {"columns": {"ingredient_labels": "official_labels"}}, {}
-    for name in (DEFAULT_BACKBONE, LARGE):
+    for name in (SMALL, LARGE):
         train(data / "recipes5k", scratch / "model", backbone=name, overwrite=True, **official)
         own = {"official": brief(evaluate([str(data / "recipes5k")], str(scratch / "model"), **official))}
         train([data / one for one in SETS], scratch / "model", overwrite=True, **SETTINGS | {"backbone": name})

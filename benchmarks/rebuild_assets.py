@@ -18,18 +18,18 @@ from dishlens.cookbook.build import build_index
 from dishlens.cookbook.starter import starter_dishes
 from dishlens.model.heads import Heads
 from dishlens.model.spec import HeadSpec
-from dishlens.runtime.backbone import DEFAULT_BACKBONE, Backbone
+from dishlens.runtime.backbone import SMALL, Backbone
 from dishlens.runtime.checkpoint import BUILT_IN, HEADS_ONLY, RECORD, Checkpoint
 from dishlens.runtime.tower import Runtime
 from dishlens.storage import staged
 
 SETS = ("recipes5k", "epicurious", "chinese20")
 # The starter's other dishes stay among the answers, and a trained dish takes a photo from them only when sure.
-SETTINGS = {"backbone": DEFAULT_BACKBONE, "keep_dishes": True, "caution": 2.0}
+SETTINGS = {"backbone": SMALL, "keep_dishes": True, "caution": 2.0}
 
 
 def rebuild_starter() -> None:
-    backbone = Backbone.pretrained(DEFAULT_BACKBONE)
+    backbone = Backbone.pretrained(SMALL)
     towers = Checkpoint(Heads(HeadSpec(768)), backbone, backbone.text_source())
     recipes, about = starter_dishes().values(), {"model_written": True}
     print(build_index(recipes, STARTER, towers, Runtime(), overwrite=True, about=about).summary())

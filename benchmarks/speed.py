@@ -24,9 +24,9 @@ quiet.set_up()
 from PIL import Image  # noqa: E402
 
 from dishlens import DishLens  # noqa: E402
-from dishlens.runtime.backbone import DEFAULT_BACKBONE, DEFAULT_REVISION  # noqa: E402
+from dishlens.runtime.backbone import REVISIONS, SMALL  # noqa: E402
 
-SIGLIP = f"{DEFAULT_BACKBONE!r}, revision={DEFAULT_REVISION!r}, local_files_only=True"
+SIGLIP = f"{SMALL!r}, revision={REVISIONS[SMALL]!r}, local_files_only=True"
 VGG = """
 import timm, torch, timeit, statistics
 model, x = timm.create_model("vgg16").eval().requires_grad_(False), torch.randn(1, 3, 224, 224)

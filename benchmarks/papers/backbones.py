@@ -5,7 +5,7 @@ from typing import Self
 
 from torch import nn
 
-from dishlens.runtime.backbone import DEFAULT_BACKBONE, Backbone
+from dishlens.runtime.backbone import SMALL, Backbone
 from dishlens.runtime.keys import digest
 from dishlens.training.settings import VGG
 
@@ -33,4 +33,4 @@ class Fc6(Backbone):
 
 @cache
 def backbone(name: str) -> Backbone:
-    return Fc6.of(Backbone.pretrained(VGG)) if name == VGG16 else Backbone.pretrained(DEFAULT_BACKBONE)
+    return Fc6.of(Backbone.pretrained(VGG)) if name == VGG16 else Backbone.pretrained(SMALL)

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from .errors import DishLensError
 
+ASSETS = Path(__file__).parent / "assets"
 _STALE = ".stale.json"  # In a finished replacement: the entries of the folder that go without a successor.
 
 

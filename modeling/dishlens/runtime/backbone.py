@@ -15,11 +15,13 @@ from ..model.pixels import PixelSpec
 from ..quiet import quiet_transformers
 from .fetch import fetch_pretrained
 from .keys import digest, weights_key
+from .quantization import calibration_path, quantize
 from .text import TextSource
-from .tower import Runtime, Tower
+from .tower import Calibrated, Runtime, Tower
 
-DEFAULT_BACKBONE = "google/siglip2-base-patch16-224"
-DEFAULT_REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"  # The shipped embeddings hold for exactly these weights.
+LARGE, SMALL = "google/siglip2-large-patch16-256", "google/siglip2-base-patch16-224"
+# The shipped embeddings hold for exactly these weights.
+REVISIONS = {LARGE: "787800c8990e6f058423089178e718139608408c", SMALL: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"}
 WEIGHTS = "model.safetensors"
 
 
@@ -48,7 +50,7 @@ class Backbone:
     @classmethod
     def pretrained(cls, source: str, revision: str | None = None, **hub: Any) -> Self:
         """A published network: a transformers vision model, SigLIP's vision tower, or a timm model."""
-        revision = revision or (DEFAULT_REVISION if source == DEFAULT_BACKBONE else None)
+        revision = revision or REVISIONS.get(source)
         folder = fetch_pretrained(source, (WEIGHTS, "config.json", "preprocessor_config.json"), revision, **hub)
         is_local = Path(source).expanduser().is_dir()
         name, revision = (folder.resolve().name, None) if is_local else (source, folder.name)
@@ -118,7 +120,10 @@ class Backbone:
 
     def _tower(self, runtime: Runtime) -> Tower:
         example = np.zeros((2, self.pixels.image_size, self.pixels.image_size, 3), np.uint8)
-        return Tower(self.key, self._identity[1], lambda: FromPixels(self.module(), self.pixels), example, runtime)
+        (key, size), calibrated = self._identity, None
+        if (ranges := calibration_path(key)).exists():
+            calibrated = Calibrated(ranges, lambda: FromPixels(quantize(self.module(), ranges), self.pixels))
+        return Tower(self.key, size, lambda: FromPixels(self.module(), self.pixels), example, runtime, calibrated)
 
 
 class FromPixels(torch.nn.Module):

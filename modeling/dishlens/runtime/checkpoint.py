@@ -11,6 +11,7 @@ from ..model.heads import Heads
 from ..model.pixels import PixelSpec
 from ..model.spec import HeadSpec, check_format
 from ..quiet import quiet_transformers
+from ..storage import ASSETS
 from .backbone import WEIGHTS, Backbone, read_json, read_tensors
 from .fetch import MODEL_FILES, fetch
 from .text import TextSource
@@ -18,7 +19,7 @@ from .text import TextSource
 if TYPE_CHECKING:
     from ..model.auto import DishLensConfig, DishLensModel
 
-ASSETS = Path(__file__).parent.parent / "assets"
+
 BUILT_IN = ASSETS / "model"
 HEADS_ONLY = "heads.safetensors"
 COOKBOOK = "cookbook"

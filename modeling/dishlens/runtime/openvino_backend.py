@@ -26,7 +26,9 @@ def available() -> bool:
     return all(find_spec(name) for name in ("openvino", "nncf"))
 
 
-def load(key: str, build: Callable[[], torch.nn.Module], example: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def load(
+    key: str, build: Callable[[], torch.nn.Module], example: np.ndarray, compress: bool = True
+) -> Callable[[np.ndarray], np.ndarray]:
     """The fast twin of `build()`, for inputs shaped like `example` but for the batch. Not for two threads at once."""
     os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
     os.environ["NNCF_CI"] = "1"  # NNCF's switch for its own usage reports.
@@ -37,7 +39,7 @@ def load(key: str, build: Callable[[], torch.nn.Module], example: np.ndarray) ->
         if not _is_whole(folder):
             log.info("Converting the network for this CPU. This happens once.")
             with staged(folder) as new:
-                _convert(build(), example, new)
+                _convert(build(), example, new, compress)
             gc.collect()
     request = openvino.Core().compile_model(folder / FILES[0], "CPU", SETTINGS).create_infer_request()
     return lambda batch: request.infer([batch])[0]
@@ -54,7 +56,7 @@ def _is_whole(folder: Path) -> bool:
         return False
 
 
-def _convert(module: torch.nn.Module, example: np.ndarray, folder: Path) -> None:
+def _convert(module: torch.nn.Module, example: np.ndarray, folder: Path, compress: bool) -> None:
     import openvino
 
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
@@ -67,6 +69,6 @@ def _convert(module: torch.nn.Module, example: np.ndarray, folder: Path) -> None
             module.eval(), example_input=torch.from_numpy(example), input=[-1, *example.shape[1:]]
         )
         with rich.get_console().capture():  # NNCF draws its progress on standard output, where the JSON goes.
-            graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_ASYM)
+            graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_ASYM) if compress else graph
     openvino.save_model(graph, folder / FILES[0], compress_to_fp16=False)
     (folder / "checksum").write_bytes(_checksum(folder))

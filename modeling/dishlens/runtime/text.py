@@ -17,7 +17,8 @@ from ..storage import cache_folder
 from .feature_cache import cached_features
 from .fetch import fetch_pretrained
 from .keys import digest, weights_key
-from .tower import Runtime, Tower
+from .quantization import calibration_path, quantize
+from .tower import Calibrated, Runtime, Tower
 
 TOKENS = 64  # SigLIP reads its last position, so every text is padded or cut to the length it was trained on.
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
@@ -55,11 +56,9 @@ class TextSource:
 
 
 class _Pooled(torch.nn.Module):
-    def __init__(self, folder: Path) -> None:
-        from transformers import SiglipTextModel
-
+    def __init__(self, network: torch.nn.Module) -> None:
         super().__init__()
-        self.network = SiglipTextModel.from_pretrained(folder, dtype=torch.float32)
+        self.network = network
 
     def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
         return torch.nn.functional.normalize(self.network(input_ids).pooler_output, dim=-1)
@@ -71,7 +70,10 @@ class TextEncoder:
     def __init__(self, source: TextSource, runtime: Runtime) -> None:
         self.source = source
         size = 12 * 12 * 4 * source.size**2  # Roughly its twelve blocks.
-        self.tower = Tower(source.key, size, self._module, np.zeros((2, TOKENS), np.int64), runtime)
+        ranges = calibration_path(source.key)
+        calibrated = Calibrated(ranges, lambda: _Pooled(quantize(self.network(), ranges))) if ranges.exists() else None
+        example = np.zeros((2, TOKENS), np.int64)
+        self.tower = Tower(source.key, size, lambda: _Pooled(self.network()), example, runtime, calibrated)
 
     def __call__(self, texts: Sequence[str], what: str = "texts") -> torch.Tensor:
         keys = [digest(text.lower()) for text in texts]
@@ -97,8 +99,10 @@ class TextEncoder:
         return tokenizer
 
     @quiet_transformers()
-    def _module(self) -> torch.nn.Module:
+    def network(self) -> torch.nn.Module:
+        from transformers import SiglipTextModel
+
         folder = self.source.locate()
         if weights_key(folder / "model.safetensors", "text_model.")[0] != self.source.key:
             raise DishLensError(f"{folder} does not hold the text tower that this model was made with")
-        return _Pooled(folder)
+        return SiglipTextModel.from_pretrained(folder, dtype=torch.float32)

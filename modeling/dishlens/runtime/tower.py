@@ -6,13 +6,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from ..errors import DishLensError
 from . import openvino_backend
-from .keys import digest
+from .keys import digest, file_digest
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +39,27 @@ class Runtime:
         return device
 
 
+class Calibrated(NamedTuple):
+    """A network that is built in 8 bits already, with the activation ranges in the file `ranges`."""
+
+    ranges: Path
+    build: Callable[[], torch.nn.Module]
+
+
 class Tower:
     """Maps a batch of arrays to a batch of vectors. It loads on first use, and threads may share it."""
 
     def __init__(
-        self, key: str, size: int, build: Callable[[], torch.nn.Module], example: np.ndarray, runtime: Runtime
+        self,
+        key: str,
+        size: int,
+        build: Callable[[], torch.nn.Module],
+        example: np.ndarray,
+        runtime: Runtime,
+        calibrated: Calibrated | None = None,
     ) -> None:
-        self.key, self._build, self._example = key, build, example
+        """`size` is that of the weights, in bytes. `calibrated` takes the place of `build` on the fast CPU runtime."""
+        self.key, self._build, self._example, self._calibrated = key, build, example, calibrated
         self.device = runtime.torch_device
         on_cpu = self.device.type == "cpu"
         self.backend = "float32"
@@ -60,6 +76,8 @@ class Tower:
 
     @property
     def output_key(self) -> str:
+        if self._calibrated and self.backend == "openvino":
+            return digest(self.key, self.backend, file_digest(self._calibrated.ranges))
         return digest(self.key, self.backend)
 
     def load(self) -> None:
@@ -93,7 +111,8 @@ class Tower:
     def _loaded(self) -> Callable[[np.ndarray], np.ndarray]:
         if self._run is None and self.backend == "openvino":
             try:
-                self._run = openvino_backend.load(self.key, self._build, self._example)
+                build = self._calibrated.build if self._calibrated else self._build
+                self._run = openvino_backend.load(self.output_key, build, self._example, not self._calibrated)
             except DishLensError:
                 raise
             except Exception as error:  # A full disk, or an operation that OpenVINO lacks.

@@ -21,7 +21,7 @@ from .pipeline import DishAnalysisPipeline
 from .processing import DishLensImageProcessor  # noqa: F401
 
 CODE_FILES = (
-    *("answer", "backbones", "configuration", "crf", "dishes", "heads", "losses"),
+    *("answer", "backbones", "configuration", "crf", "dishes", "heads", "labels", "losses"),
     *("modeling", "photos", "picturing", "pipeline", "pixels", "processing", "spec"),
 )
 AUTO_MAP = {

@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import threading
+from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -42,12 +43,16 @@ class RefusalError(Exception):
 
 
 class Hub(ThreadingHTTPServer):
-    """`repos` is keyed by (type, name). A request that matches a pattern in `broken` gets that status, or is cut."""
+    """`repos` is keyed by (type, name). A request that matches a pattern in `broken` gets that status, or is cut.
+
+    `sent` counts the bytes of each file name's answers. Its long answers are cut once that reaches its `allowance`.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.address = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.large, self.broken, self.requests, self.paid = {}, {}, {}, [], True
+        self.sent, self.allowance, self.ranges = Counter(), {}, True
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def add(self, name, files, type="model", private=False):
@@ -84,12 +89,17 @@ class Handler(BaseHTTPRequestHandler):
             status, message, code = refusal.args
             reply, self.extra = {"error": message}, {**self.extra, "X-Error-Message": message, "X-Error-Code": code}
         data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
-        self.send_response(status)
+        self.send_response(206 if "Content-Range" in self.extra else status)
         for name, value in {"Content-Length": len(data), "Content-Type": "application/json", **self.extra}.items():
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(b"" if fault == "cut" else data)
+            name = address.path.rpartition("/")[2]
+            if name in self.server.allowance and len(data) > 10_000:
+                data = data[: max(self.server.allowance[name] - self.server.sent[name], 0)]
+            data = b"" if fault == "cut" else data
+            self.server.sent[name] += len(data)
+            self.wfile.write(data)
 
     do_GET = do_HEAD = do_POST = do_PUT = answer
 
@@ -183,8 +193,10 @@ class Handler(BaseHTTPRequestHandler):
             raise RefusalError(404, "Entry not found", "EntryNotFound")
         data = repo.commits[commit][path]
         self.extra["ETag"] = f'"{blob_id(data)}"'
-        if wanted := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
-            return data[int(wanted[1]) : int(wanted[2] or len(data)) + 1]
+        if self.server.ranges and (wanted := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))):
+            first, last = int(wanted[1]), min(int(wanted[2] or len(data)), len(data) - 1)
+            self.extra["Content-Range"] = f"bytes {first}-{last}/{len(data)}"
+            return data[first : last + 1]
         return data
 
     def preupload(self, **at):

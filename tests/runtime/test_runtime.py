@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 import torch
 
 from dishlens import DishLensError
-from dishlens.runtime import openvino_backend, tower
+from dishlens.runtime import keys, openvino_backend, tower
 from dishlens.runtime.backbone import Backbone
 from dishlens.runtime.checkpoint import Checkpoint
 from dishlens.runtime.feature_cache import cached_features
@@ -86,6 +87,25 @@ def test_pytorch_serves_where_the_runtime_is_missing_or_the_disk_is_full(tiny_mo
 
 def test_a_frozen_checkpoint_shares_its_backbones_key(tiny_backbone, tiny_model):
     assert Backbone.pretrained(str(tiny_backbone)).key == Checkpoint.load(tiny_model).backbone.key
+
+
+def test_weights_are_hashed_again_only_when_their_file_may_have_changed(tiny_backbone, cache, monkeypatch):
+    path, hashed, hash_tensors = cache / "model.safetensors", [], keys._hash_tensors
+    shutil.copyfile(tiny_backbone / path.name, path)
+    monkeypatch.setattr(keys, "_hash_tensors", lambda *arguments: hashed.append(1) or hash_tensors(*arguments))
+    monkeypatch.setattr(keys, "SETTLED_NS", 10**15)
+    first = keys.weights_key(path, "")
+    assert keys.weights_key(path, "") == first and len(hashed) == 2  # Too young for its times to be trusted.
+    monkeypatch.setattr(keys, "SETTLED_NS", -1)
+    assert keys.weights_key(path, "") == keys.weights_key(path, "") == first and len(hashed) == 3
+    (note,) = cache.glob("keys/*")
+    note.write_text(note.read_text().replace(first[0], first[0][::-1]))
+    assert keys.weights_key(path, "") == first != keys.weights_key(path, "text_model.")
+    before = path.stat()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_bytes(path.read_bytes()[:-4] + b"oops")
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # As `cp -p` does.
+    assert keys.weights_key(path, "")[0] != first[0]
 
 
 def test_features_are_computed_once_and_survive_damage(cache):

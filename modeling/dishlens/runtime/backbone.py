@@ -13,16 +13,14 @@ from safetensors import safe_open
 from ..errors import DishLensError
 from ..model.pixels import PixelSpec
 from ..quiet import quiet_transformers
-from .fetch import fetch_pretrained
+from .fetch import WEIGHTS
 from .keys import digest, weights_key
 from .quantization import calibration_path, quantize
 from .text import TextSource
 from .tower import Calibrated, Runtime, Tower
-
-LARGE, SMALL = "google/siglip2-large-patch16-256", "google/siglip2-base-patch16-224"
-# The shipped embeddings hold for exactly these weights.
-REVISIONS = {LARGE: "787800c8990e6f058423089178e718139608408c", SMALL: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"}
-WEIGHTS = "model.safetensors"
+from .tower_download import LARGE as LARGE
+from .tower_download import REVISIONS, TEXT, VISION, fetch_tower, find_pin
+from .tower_download import SMALL as SMALL
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -45,13 +43,14 @@ class Backbone:
     prefix: str
     settings: dict[str, Any]
     pixels: PixelSpec
+    hub: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)  # Options for later downloads.
     _towers: dict[Runtime, Tower] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def pretrained(cls, source: str, revision: str | None = None, **hub: Any) -> Self:
         """A published network: a transformers vision model, SigLIP's vision tower, or a timm model."""
         revision = revision or REVISIONS.get(source)
-        folder = fetch_pretrained(source, (WEIGHTS, "config.json", "preprocessor_config.json"), revision, **hub)
+        folder = fetch_tower(source, revision, VISION, ("config.json", "preprocessor_config.json"), **hub)
         is_local = Path(source).expanduser().is_dir()
         name, revision = (folder.resolve().name, None) if is_local else (source, folder.name)
         config = read_json(folder / "config.json")
@@ -70,8 +69,9 @@ class Backbone:
         size = processor.get("crop_size") or processor.get("size") or 224
         size = size.get("height") or size["shortest_edge"] if isinstance(size, dict) else size
         settings = {k: v for k, v in config.get("vision_config", config).items() if not k.startswith(("_", "auto_map"))}
-        prefix = "vision_model." if "vision_config" in config else ""
-        return cls(name, revision, folder, prefix, settings, PixelSpec.from_dict({**processor, "image_size": size}))
+        prefix = VISION if "vision_config" in config else ""
+        pixels = PixelSpec.from_dict({**processor, "image_size": size})
+        return cls(name, revision, folder, prefix, settings, pixels, hub)
 
     @cached_property
     def _identity(self) -> tuple[str, int]:
@@ -84,10 +84,11 @@ class Backbone:
 
     def text_source(self) -> TextSource | None:
         """The text tower published beside this backbone, if there is one."""
-        if self.prefix != "vision_model." or self.name is None:
+        if self.prefix != VISION or self.name is None:
             return None
-        key = weights_key(self.folder / WEIGHTS, "text_model.")[0]
-        source = TextSource(self.name, self.revision, key, self.settings.get("hidden_size", 768))
+        pin = find_pin(self.name, self.revision, TEXT)
+        key = pin.key if pin else weights_key(self.folder / WEIGHTS, TEXT)[0]
+        source = TextSource(self.name, self.revision, key, self.settings.get("hidden_size", 768), self.hub)
         if "/" not in self.name:
             source.remember(self.folder)
         return source

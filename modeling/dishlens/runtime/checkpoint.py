@@ -55,8 +55,8 @@ class Checkpoint:
         except ValueError as error:
             raise DishLensError(str(error)) from None
         name, revision = config.get("base_model"), config.get("base_revision")
+        hub.pop("revision", None)  # It is the model's, and not its towers'.
         if (folder / HEADS_ONLY).exists():
-            hub.pop("revision", None)
             backbone = Backbone.pretrained(config["base_model"], revision, **hub)
             tensors = read_tensors(folder / HEADS_ONLY)
         else:
@@ -68,7 +68,7 @@ class Checkpoint:
             heads.load_state_dict(tensors)
         except (RuntimeError, TypeError, ValueError, KeyError) as error:
             raise DishLensError(f"the weights in {folder} do not fit its config.json ({error})") from error
-        text = TextSource(**config["text_tower"]) if config.get("text_tower") else None
+        text = TextSource(**config["text_tower"], hub=hub) if config.get("text_tower") else None
         return cls(heads.eval().requires_grad_(False), backbone, text, folder, None if source is None else str(source))
 
     @property

@@ -12,7 +12,8 @@ from ..storage import recover
 
 log = logging.getLogger(__name__)
 
-MODEL_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+WEIGHTS = "model.safetensors"
+MODEL_FILES = ("config.json", "preprocessor_config.json", WEIGHTS)
 
 
 class _Silent(tqdm):  # type: ignore[type-arg]
@@ -61,7 +62,7 @@ def fetch_pretrained(source: str, files: Sequence[str], revision: str | None = N
             # The rest are absent from the repository, or their download was interrupted. For a given commit the
             # client knows which from its cache, and connects only for what is missing.
             revision, hub["tqdm_class"] = folder.name, _Silent
-        elif not hub.get("local_files_only"):
+        elif files[0] == WEIGHTS and not hub.get("local_files_only"):
             _announce(source, files, revision, hub.get("token"))
     return fetch(source, files, kind="pretrained network", revision=revision, **hub)
 

@@ -3,9 +3,10 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,10 +16,11 @@ from ..errors import DishLensError
 from ..quiet import quiet_transformers
 from ..storage import cache_folder
 from .feature_cache import cached_features
-from .fetch import fetch_pretrained
+from .fetch import WEIGHTS
 from .keys import digest, weights_key
 from .quantization import calibration_path, quantize
 from .tower import Calibrated, Runtime, Tower
+from .tower_download import TEXT, fetch_tower
 
 TOKENS = 64  # SigLIP reads its last position, so every text is padded or cut to the length it was trained on.
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
@@ -32,6 +34,11 @@ class TextSource:
     revision: str | None
     key: str
     size: int
+    # `token` and `local_files_only`, for its download. Not a field, so that a token is never saved or printed.
+    hub: InitVar[dict[str, Any] | None] = None
+
+    def __post_init__(self, hub: dict[str, Any] | None) -> None:
+        object.__setattr__(self, "hub", hub or {})
 
     def remember(self, folder: Path) -> None:
         """Note where a local tower lies, in this machine's cache, since a checkpoint holds no paths."""
@@ -42,8 +49,7 @@ class TextSource:
         if named := os.environ.get("DISHLENS_TEXT_TOWER"):
             return Path(named)
         if "/" in self.name:
-            fetch_pretrained(self.name, ("model.safetensors", "config.json"), self.revision)
-            return fetch_pretrained(self.name, TOKENIZER_FILES, self.revision)
+            return fetch_tower(self.name, self.revision, TEXT, ("config.json", *TOKENIZER_FILES), **vars(self)["hub"])
         if self._note.exists():
             return Path(self._note.read_text(encoding="utf-8"))
         raise DishLensError(
@@ -103,6 +109,6 @@ class TextEncoder:
         from transformers import SiglipTextModel
 
         folder = self.source.locate()
-        if weights_key(folder / "model.safetensors", "text_model.")[0] != self.source.key:
+        if weights_key(folder / WEIGHTS, TEXT)[0] != self.source.key:
             raise DishLensError(f"{folder} does not hold the text tower that this model was made with")
         return SiglipTextModel.from_pretrained(folder, dtype=torch.float32)

@@ -66,6 +66,10 @@ def test_explain_writes_a_map_and_never_over_the_photo(run, photo, tmp_path):
     assert status == 0 and "green speaks for tofu" in out
     assert Image.open(tmp_path / "maps" / "map.png").size == Image.open(photo).size
     assert "would overwrite" in run("explain", photo, "--output", photo)[2]
+    assert run("explain", photo, "--samples", "20", "--output", tmp_path / "maps" / "map.png")[0] == 0
+    other = shutil.copyfile(photo, tmp_path / "other.png")
+    assert "--overwrite" in run("explain", photo, "--output", other)[2]
+    assert other.read_bytes() == photo.read_bytes()
 
 
 def test_train_evaluate_index_and_export(run, menu, photo, tmp_path):

@@ -8,13 +8,18 @@ from pathlib import Path
 
 import pytest
 from filelock import Timeout
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dishlens.errors import DishLensError
-from dishlens.storage import beside, cache_folder, is_occupied, locked, recover, staged
+from dishlens.ownership import WRITTEN, files_in
+from dishlens.storage import beside, cache_folder, is_occupied, locked, recover, staged, staged_file
 
-OWN = ("a", "gone", "inner")
-OLD = {"a": "old", "gone": "old", "inner/x": "old", "mine/notes": "mine"}
-NEW = {"a": "new", "b": "new", "inner/y": "new", "mine/notes": "mine"}
+OWN = ()
+WROTE = {"a": "old", "gone": "old", "inner/x": "old"}
+OLD = {**WROTE, "b": "mine", "mine/notes": "mine"}
+NEW = {"a": "new", "b": "new", "inner/y": "new", "kept-1/b": "mine", "mine/notes": "mine"}
+INDEX = ("index.json", "recipes.parquet", "vectors.safetensors")
 
 # Replaces the folder, and is killed just before its Nth change to the file system.
 KILLED = """
@@ -25,7 +30,7 @@ def hook(event, _):
     if event in ("os.rename", "os.remove", "os.rmdir", "os.mkdir") and next(changes) == int(sys.argv[2]):
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(hook)
-with staged(pathlib.Path(sys.argv[1]), ("a", "gone", "inner")) as new:
+with staged(pathlib.Path(sys.argv[1]), ()) as new:
     (new / "inner").mkdir()
     for name in ("a", "b", "inner/y"):
         (new / name).write_text("new")
@@ -40,11 +45,21 @@ def fill(folder, files):
 
 
 def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
+    return {name: file.read_text() for name, file in files_in(folder).items() if file.name != WRITTEN}
+
+
+def write(folder, files, own=OWN):
+    with staged(folder, own) as new:
+        fill(new, files)
+    return folder
+
+
+def earlier(folder):
+    return fill(write(folder, WROTE), OLD)
 
 
 def test_replacing_keeps_the_folder_itself_and_the_users_files_and_leaves_no_litter(tmp_path, monkeypatch):
-    folder = fill(tmp_path / "out", OLD)
+    folder = earlier(tmp_path / "out")
     inode = (folder / "mine/notes").stat().st_ino
     monkeypatch.chdir(folder)
     with staged(Path(), OWN) as new:
@@ -63,6 +78,71 @@ def test_without_own_names_everything_is_replaced_also_through_a_link(tmp_path):
     assert (tmp_path / "link").is_symlink()
 
 
+def test_an_edited_document_stays_and_gets_a_new_edition_only_when_there_is_news(tmp_path):
+    folder = fill(write(tmp_path / "out", {"README.md": "1"}), {"README.md": "mine"})
+    assert contents(write(folder, {"README.md": "1"})) == {"README.md": "mine"}
+    for text in "233":
+        assert contents(write(folder, {"README.md": text})) == {"README.md": "mine", "README.new.md": text}
+    (folder / "README.new.md").replace(folder / "README.md")
+    assert contents(write(folder, {"README.md": "4"})) == {"README.md": "4"}
+
+
+def test_an_index_that_the_user_added_to_is_theirs_as_a_whole(tmp_path):
+    first, second = ({f"cookbook/{name}": text for name in INDEX} for text in "12")
+    folder = write(tmp_path / "out", first)
+    theirs = contents(fill(folder, {"cookbook/recipes.parquet": "more"}))
+    assert contents(write(folder, theirs)) == contents(write(folder, {})) == theirs
+    assert contents(write(folder, second)) == second | {f"kept-1/{name}": text for name, text in theirs.items()}
+
+
+def test_a_folder_without_a_record_loses_only_its_weights(tmp_path):
+    own = ["model.safetensors", "README.md", "config.json", "curves.png"]
+    folder = fill(tmp_path / "out", dict.fromkeys([*own, "cookbook/soup.md"], "old"))
+    new = {"model.safetensors": "new", "README.md": "new", "config.json": "old"}
+    left = dict.fromkeys(["kept-1/README.md", "kept-1/curves.png", "cookbook/soup.md"], "old")
+    assert contents(write(folder, new, own)) == new | left
+    assert contents(write(folder, {}, own)) == left
+
+
+def test_nothing_outside_the_folder_is_touched(tmp_path):
+    folder = write(tmp_path / "out", {"inner/x": "old"})
+    (folder / "inner").rename(tmp_path / "elsewhere")
+    (folder / "inner").symlink_to(tmp_path / "elsewhere")
+    (folder / WRITTEN).write_text((folder / WRITTEN).read_text().replace("inner/", "../elsewhere/"))
+    write(folder, {"inner/x": "new"})
+    assert contents(tmp_path / "elsewhere") == {"x": "old"}
+    assert (folder / "inner/x").read_text() == "new" and (folder / "kept-1/inner").is_symlink()
+
+
+PATHS = st.sampled_from(["a", "b/c", "b/d.md", "README.md", "README.new.md", "c/index.json", "c/recipes.parquet"])
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.sets(PATHS), st.sets(PATHS)), max_size=4))
+def test_whatever_the_user_writes_outlives_every_replacement(tmp_path_factory, rounds):
+    folder = write(tmp_path_factory.mktemp("rounds") / "out", {})
+    for number, (users, ours) in enumerate(rounds):
+        fill(folder, {name: f"mine {number} {name}" for name in users})
+        before = {text for text in contents(folder).values() if text.startswith("mine")}
+        new = {name: f"ours {number} {name}" for name in ours - {"README.new.md"}}
+        assert set(contents(write(folder, new)).values()) >= before | set(new.values())
+
+
+def test_a_lone_file_is_replaced_only_while_it_is_as_it_was_written(tmp_path):
+    def draw(text, **options):
+        with staged_file(tmp_path / "map.png", **options) as new:
+            new.write_text(text)
+
+    draw("1")
+    draw("2")
+    assert contents(tmp_path) == {"map.png": "2"}
+    (tmp_path / "map.png").write_text("mine")
+    with pytest.raises(DishLensError, match="--overwrite"):
+        draw("3")
+    draw("3", overwrite=True)
+    assert contents(tmp_path) == {"map.png": "3", "map.kept-1.png": "mine"}
+
+
 def test_a_failure_changes_nothing(tmp_path):
     folder = fill(tmp_path / "out", OLD)
     for target in (folder, tmp_path / "other"):
@@ -77,7 +157,7 @@ def test_a_failure_changes_nothing(tmp_path):
 def test_a_kill_at_any_step_leaves_the_old_folder_or_the_new_one(tmp_path):
     outcomes = []
     for step in itertools.count():
-        folder = fill(tmp_path / str(step) / "out", OLD)
+        folder = earlier(tmp_path / str(step) / "out")
         status = subprocess.run([sys.executable, "-c", KILLED, folder, str(step)]).returncode
         hidden = not folder.exists()
         assert hidden or contents(folder) in (OLD, NEW)

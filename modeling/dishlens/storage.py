@@ -1,26 +1,38 @@
 """Where dishlens keeps things, and how a folder is written without ever being half there."""
 
 import json
+import logging
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock
 
 from .errors import DishLensError
+from .ownership import KEPT, Plan, files_in, plan_replacement
+from .runtime.keys import digest, file_digest
+
+log = logging.getLogger(__name__)
 
 ASSETS = Path(__file__).parent / "assets"
-_STALE = ".stale.json"  # In a finished replacement: the entries of the folder that go without a successor.
+_PLAN = ".plan.json"  # In a finished replacement, until room has been made for it.
+_RECEIPTS = "written"
 
 
 def cache_folder() -> Path:
     """Converted backbones and computed features. Everything in it can be made again."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dishlens"
-    folder = Path(os.environ.get("DISHLENS_CACHE") or default)
+    folder = _cache_path()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def _cache_path() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dishlens"
+    return Path(os.environ.get("DISHLENS_CACHE") or default).expanduser()
 
 
 def beside(folder: Path, purpose: str) -> Path:
@@ -55,9 +67,10 @@ def locked(folder: Path) -> FileLock:
 
 @contextmanager
 def staged(folder: Path, own: Collection[str] | None = None) -> Iterator[Path]:
-    """Yield an empty folder whose entries replace those of `folder` once the block has succeeded.
+    """Yield an empty folder whose files replace those of `folder` once the block has succeeded.
 
-    Where `own` names the entries that dishlens writes, whatever else the user put in `folder` stays.
+    With `own` it is one of the user's output folders, where nothing of theirs is lost (see `plan_replacement`).
+    Without, it is dishlens's alone, as in the cache, and all that it held goes.
     The folder is out of sight while its entries change, and comes back as itself: a shell may be standing in it.
     """
     folder = folder.resolve()
@@ -72,10 +85,9 @@ def staged(folder: Path, own: Collection[str] | None = None) -> Iterator[Path]:
         new.mkdir()
         try:
             yield new
+            plan = Plan(remove=list(files_in(folder))) if own is None else plan_replacement(folder, new, own)
             if folder.exists():
-                stale = {entry.name for entry in folder.iterdir() if own is None or entry.name in own}
-                stale -= {entry.name for entry in new.iterdir()}
-                (new / _STALE).write_text(json.dumps(sorted(stale)), encoding="utf-8")
+                (new / _PLAN).write_text(json.dumps(asdict(plan)), encoding="utf-8")
                 _flush(new)
                 folder.rename(aside)
             else:
@@ -95,17 +107,78 @@ def recover(folder: Path) -> None:
     with locked(folder):
         if not aside.is_dir() or (folder.exists() and any(folder.iterdir())):
             return
-        if (new / _STALE).exists():
-            stale = json.loads((new / _STALE).read_bytes())
-            for entry in [entry for entry in aside.iterdir() if entry.name in stale]:
-                _remove(entry)
-            for entry in sorted(set(new.iterdir()) - {new / _STALE}):
-                _remove(aside / entry.name)
-                entry.rename(aside / entry.name)
+        if (new / _PLAN).exists():
+            _make_room(aside, Plan(**json.loads((new / _PLAN).read_bytes())))
+            (new / _PLAN).unlink()
+        for name, file in files_in(new).items():
+            _move(file, aside / name)
         with suppress(FileNotFoundError):
             folder.rmdir()
         aside.rename(folder)
         shutil.rmtree(new, ignore_errors=True)
+
+
+def _make_room(folder: Path, plan: Plan) -> None:
+    for name in plan.remove:
+        (folder / name).unlink(missing_ok=True)
+    for name, target in plan.move.items():
+        if os.path.lexists(folder / name):
+            _move(folder / name, folder / target)
+    for parent in sorted({parent for name in (*plan.remove, *plan.move) for parent in Path(name).parents[:-1]})[::-1]:
+        with suppress(OSError):  # Only an empty one goes.
+            (folder / parent).rmdir()
+    for note in plan.notes:
+        log.warning("%s", note)
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)
+
+
+@contextmanager
+def staged_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a path to write, which becomes `path` once the block has succeeded.
+
+    Only a file that dishlens wrote there, and that is unchanged, is replaced. With `overwrite` another is renamed.
+    """
+    path = path.parent.resolve() / path.name
+    if path.is_dir():
+        raise DishLensError(f"{path} is a folder. Choose another name.")
+    if os.path.lexists(path) and not overwrite and not was_written(path):
+        raise DishLensError(
+            f"{path} exists, and is not a file that dishlens wrote, or has been changed since. Choose another name, "
+            "or add --overwrite, which keeps that file under a new one."
+        )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    new = path.with_name(f".new-{os.getpid()}{path.suffix}")
+    try:
+        yield new
+        if os.path.lexists(path) and not was_written(path):
+            names = (path.with_stem(f"{path.stem}.{KEPT}-{number}") for number in count(1))
+            kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+            log.warning("The earlier %s is now %s.", path, kept.name)
+        new.replace(path)
+    finally:
+        new.unlink(missing_ok=True)
+    _receipt(path).parent.mkdir(parents=True, exist_ok=True)
+    _receipt(path).write_bytes(file_digest(path).encode())
+
+
+def was_written(path: Path) -> bool:
+    """Whether `staged_file` wrote this file, as it is now. `path` is absolute, and its folder resolved."""
+    return _receipt(path).is_file() and path.is_file() and _receipt(path).read_bytes() == file_digest(path).encode()
+
+
+def written_among(paths: Iterable[Path]) -> set[Path]:
+    """The same for many files, at the cost of one listing."""
+    names = {folder.name for folder in (_cache_path() / _RECEIPTS).glob("*")}
+    return {path for path in paths if path.name in names and was_written(path.parent.resolve() / path.name)}
+
+
+def _receipt(path: Path) -> Path:
+    """A lone file's hash lies in the cache, so that the user's folder gains nothing else."""
+    return _cache_path() / _RECEIPTS / path.name / digest(str(path))
 
 
 def _flush(folder: Path) -> None:
@@ -114,10 +187,3 @@ def _flush(folder: Path) -> None:
             file.chmod(folder.stat().st_mode & 0o666)
         with suppress(PermissionError), file.open("rb+") as handle:
             os.fsync(handle.fileno())
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

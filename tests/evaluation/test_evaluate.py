@@ -20,5 +20,6 @@ def test_a_dish_that_the_model_lacks_counts_as_wrong(tiny_model, tmp_path):
     (tmp_path / "guacamole").rename(tmp_path / "pho")
     result = evaluate([str(tmp_path)], str(tiny_model))
     assert result["category"]["top5"] == pytest.approx(2 / 3) and result["category"]["unknown_dishes"] == ["pho"]
+    assert (result["split"], as_text(result).splitlines()[0]) == ("all", "6 photos")
     with pytest.raises(DishLensError, match="expected photos in the validation split"):
         evaluate([str(tmp_path)], str(tiny_model), split="validation")

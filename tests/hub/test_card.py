@@ -26,7 +26,7 @@ def card_of(tmp_path):
 def test_the_built_in_card_has_its_figures_command_and_credits(card_of):
     card, record = card_of(BUILT_IN)
     assert (card.data.base_model, card.data.license) == ("google/siglip2-base-patch16-224", "other")
-    assert card.data.datasets == list(CREDITS)
+    assert card.data.datasets is None  # They were local folders.
     assert {result.dataset_split for result in card.data.eval_results} == {"validation"}
     assert card.data.eval_results[0].metric_value == round(100 * record["validation"]["category"]["top1"], 1)
     assert all(f"| {value} |" in card.text for _, value in rows(record["validation"]))
@@ -35,12 +35,20 @@ def test_the_built_in_card_has_its_figures_command_and_credits(card_of):
 
 def test_credits_follow_what_the_heads_started_from(card_of, tiny_model):
     own, record = card_of(tiny_model)
-    assert (own.data.base_model, own.data.datasets) == (None, ["menu"])
+    assert (own.data.base_model, own.data.datasets) == (None, None)
+    assert own.data.eval_results[0].dataset_type == "custom"
+    assert record["command"].startswith("dishlens train menu --output tiny ")
     assert "Recipes5k" not in own.text
     continued, _ = card_of(tiny_model, from_built_in=True)
     assert all(credit in continued.text for credit in CREDITS.values())
     assert continued.data.eval_results[0].dataset_name == "menu"
     assert "the model cook/first" in card_of(tiny_model, settings={**record["settings"], "model": "cook/first"})[0].text
+
+
+def test_the_licence_that_the_card_links_to_is_written(card_of, tiny_model, tmp_path):
+    card, _ = card_of(tiny_model, from_built_in=True)
+    text = (tmp_path / card.data.license_link).read_text()
+    assert all(words in text for words in ("No open licence covers recipes5k", "END OF TERMS AND CONDITIONS"))
 
 
 def test_users_text_stays_text(card_of, tiny_model):

@@ -1,6 +1,7 @@
 import pytest
 
-from dishlens import DishLens, DishLensError
+import tiny
+from dishlens import DishLens, DishLensError, train
 from dishlens.hub.export import export
 
 
@@ -14,3 +15,20 @@ def test_an_export_answers_the_same_and_replaces_only_when_asked(tiny_model, len
     export(tmp_path / "copy", tiny_model, overwrite=True)
     assert (tmp_path / "copy/notes.txt").read_text() == "mine"
     assert DishLens.from_pretrained(tmp_path / "copy")(photo).to_dict() == lens(photo).to_dict()
+
+
+def test_training_twice_inside_the_data_loses_nothing_and_learns_nothing_from_its_output(
+    tiny_model, tmp_path, monkeypatch
+):
+    tiny.write_folders(tmp_path, 3)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    train(".", "~/out", model=str(tiny_model), epochs=1)
+    mine = {"README.md": "My card", "cookbook/soup.md": "My soup"}
+    for name, text in mine.items():
+        (tmp_path / "out" / name).write_text(text)
+    record = train(".", "out", model=str(tiny_model), epochs=1, overwrite=True)
+    assert sum(record["photos"].values()) == 9
+    assert {name: (tmp_path / "out" / name).read_text() for name in mine} == mine
+    assert record["command"] in (tmp_path / "out/README.new.md").read_text()
+    assert not (tmp_path / "~").exists() and not (tmp_path / "out/kept-1").exists()

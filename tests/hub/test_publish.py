@@ -8,8 +8,9 @@ from dishlens import DishLens, DishLensError
 from dishlens.cli import main
 from dishlens.cookbook import store
 from dishlens.hub.publish import check_access, publish
-from dishlens.hub.remote import files_in
+from dishlens.hub.remote import Repository
 from dishlens.model.modeling import CODE_FILES
+from dishlens.ownership import files_in
 
 MODEL, BOOK, SPACE = ("model", "cook/menu"), ("dataset", "cook/menu-cookbook"), ("space", "cook/page")
 
@@ -54,7 +55,7 @@ def test_only_named_files_go_up(hub, tiny_model, tmp_path, said):
     publish("cook/menu", model=folder)
     files = hub.repos[MODEL].files
     data = {".gitattributes", "README.md", "config.json", "preprocessor_config.json", "model.safetensors"}
-    assert set(files) == {*data, "training.json", *(f"{name}.py" for name in CODE_FILES)}
+    assert set(files) == {*data, "training.json", "LICENSE", *(f"{name}.py" for name in CODE_FILES)}
     assert list(hub.repos) == [MODEL]
     assert not any(b"a private remark" in content for content in files.values())
     assert "history" not in json.loads(files["training.json"])
@@ -83,6 +84,37 @@ def test_a_dry_run_replaces_only_a_dry_run(everything, tiny_model, tmp_path, exa
     publish("cook/menu", **everything, dry_run=tmp_path / "dry")
     publish("cook/menu", model=tiny_model, dry_run=tmp_path / "dry")
     assert [path.name for path in (tmp_path / "dry").glob("[!.]*")] == ["model"]
+
+
+def test_a_second_dry_run_leaves_what_the_user_put_there(tiny_model, tmp_path):
+    dry = tmp_path / "dry"
+    publish("cook/menu", model=tiny_model, dry_run=dry)
+    shutil.copytree(tiny_model / "cookbook", dry / "cookbook")
+    (dry / "model/notes.txt").write_text("mine")
+    before = {name: file.read_bytes() for name, file in files_in(dry).items()}
+    publish("cook/menu", model=tiny_model, dry_run=dry)
+    assert {name: file.read_bytes() for name, file in files_in(dry).items()} == before
+
+
+def test_the_licence_file_follows_the_owners_choice_and_an_outdated_card_stays_home(tiny_model, tmp_path):
+    folder, licence = shutil.copytree(tiny_model, tmp_path / "model"), tmp_path / "dry/model/LICENSE"
+    (folder / "README.md").write_text("---\nlicense: mit\n---\n")
+    publish("cook/menu", model=folder, dry_run=tmp_path / "dry")
+    assert not licence.exists()
+    (folder / "LICENSE").write_text("My terms")
+    publish("cook/menu", model=folder, dry_run=tmp_path / "dry")
+    assert licence.read_text() == "My terms"
+    (folder / "README.new.md").write_text("The card of the model that is there now")
+    with pytest.raises(DishLensError, match="describes an earlier model"):
+        publish("cook/menu", model=folder, dry_run=tmp_path / "dry")
+
+
+def test_only_roles_that_write_may_create_under_an_organisation(hub):
+    roles = ("admin", "write", "contributor", "read", "no_access")
+    account = {"name": "cook", "orgs": [{"name": role, "roleInOrg": role} for role in roles]}
+    Repository("model", "contributor/menu").check(account, None)
+    with pytest.raises(DishLensError, match=r"you can write under cook, admin, write, contributor$"):
+        Repository("model", "no_access/menu").check(account, None)
 
 
 def test_a_cookbook_goes_up_alone_and_is_then_served_from_there(hub, everything, tiny_model):

@@ -51,7 +51,7 @@ def _shared(command: argparse.ArgumentParser, *names: str) -> None:
         "device": {"help": "cpu, cuda or mps (default: a GPU if there is one)"},
         "no-fast": {"action": "store_false", "dest": "fast", "help": "run the towers in full-precision PyTorch"},
         "json": {"action": "store_true", "dest": "as_json", "help": "print JSON, a line for each result"},
-        "overwrite": {"action": "store_true", "help": "replace what the output folder holds"},
+        "overwrite": {"action": "store_true", "help": "replace an earlier output; your own files and changes are kept"},
         "public": {"action": "store_true", "help": "make new repositories public (default: private)"},
     }
     for name in names:
@@ -90,7 +90,7 @@ def _explain(command: argparse.ArgumentParser) -> None:
     command.add_argument("--samples", type=int, metavar="N", help="more are slower and steadier (default: 80)")
     command.add_argument("--stock", action="store_true", help="lime's own design, with 1,000 samples")
     command.add_argument("--seed", type=int, default=0)
-    _shared(command, "model", "device", "no-fast")
+    _shared(command, "model", "overwrite", "device", "no-fast")
 
 
 def _train(command: argparse.ArgumentParser) -> None:

@@ -108,14 +108,18 @@ def explain(
     from tqdm import tqdm
 
     from ..model.photos import PhotoError
+    from ..storage import staged_file
 
-    path = Path(output)
+    path = Path(output).expanduser()
     if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise DishLensError(f"expected --output to end in .png, .jpg or .webp, found {output}")
     if path.exists() and Path(photo).exists() and path.samefile(photo):
         raise DishLensError("--output names the photo itself, which the map would overwrite")
-    lens = _lens(model, None, device, fast)
-    with tqdm(desc="Hiding regions", disable=None, delay=1, leave=False) as bar:
+    with (
+        staged_file(path, options.pop("overwrite")) as new,
+        tqdm(desc="Hiding regions", disable=None, delay=1, leave=False) as bar,
+    ):
+        lens = _lens(model, None, device, fast)
 
         def progress(done: int, total: int) -> None:
             bar.total = total
@@ -125,8 +129,7 @@ def explain(
             why = lens.explain(photo, target, progress=progress, **options)
         except PhotoError as error:
             raise DishLensError(f"{photo}: {error}") from error
-    path.parent.mkdir(parents=True, exist_ok=True)
-    why.image.save(path)
+        why.image.save(new)
     print(printable(f"{output}: green speaks for {why.label}, and red against."))
 
 

@@ -42,6 +42,8 @@ def evaluate(
         found = " and ".join(photos.splits) or "none"
         raise DishLensError(f"expected photos in the {split or 'test'} split, found {found}. Choose one with --split.")
     ((name, dataset),) = photos.splits.items()
+    if split is None and name == "train":  # Photos that state no split are listed as that.
+        name = "all"
     examples = Examples.read(dataset)
     scores = score_model(checkpoint, examples, runtime)
     result = {"split": name, **scores.figures, "unreadable": dict(photos.unreadable), "notes": photos.notes}

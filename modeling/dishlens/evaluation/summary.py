@@ -27,7 +27,7 @@ def rows(figures: dict[str, Any]) -> list[tuple[str, float]]:
 
 
 def as_text(result: dict[str, Any]) -> str:
-    lines = [f"{result['photos']:,} {result['split']} photos"]
+    lines = [f"{result['photos']:,} {'photos' if result['split'] == 'all' else result['split'] + ' photos'}"]
     lines += [f"  {name:<48}{value:>6.1f}%" for name, value in rows(result)]
     for name, test in result.get("randomisation", {}).items():
         lines.append(

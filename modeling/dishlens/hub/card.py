@@ -14,11 +14,13 @@ from ..markup import plain_markdown
 from ..model.spec import HeadSpec
 from ..runtime.backbone import read_json
 from ..runtime.checkpoint import RECORD
+from .package import TOP
 
 if TYPE_CHECKING:
     from ..cookbook.book import Cookbook
 
 CARD = "README.md"
+LICENCE = "LICENSE"
 HERE = "path/to/this/model"  # `publish` puts the repository's name in its place.
 
 # The data behind the built-in heads.
@@ -40,13 +42,17 @@ def is_hub_name(name: str) -> bool:
 
 
 def write_card(folder: Path) -> None:
-    """Describe the checkpoint in `folder`, from its config.json and, where it has one, its training.json."""
+    """Write the card and the licence file of the checkpoint in `folder`, from its config.json and any training.json."""
     config = read_json(folder / "config.json")
     record = read_json(folder / RECORD) if (folder / RECORD).exists() else {}
     spec = HeadSpec(**config["heads"])
     sections = (_summary(spec, config), _usage(spec), _results(record), _training(record), _limits(spec))
-    parts = [part for section in (*sections, _licence(config, record)) for part in section]
+    terms = list(_terms(config, record))
+    parts = [*(part for section in sections for part in section), "## Licence", *terms]
     _write(folder, _metadata(spec, config, record).to_yaml(), parts)
+    apache = (TOP / LICENCE).read_text(encoding="utf-8")
+    text = "\n\n".join(["Terms of this dishlens model", *terms, "The licence of the Python files follows.", apache])
+    (folder / LICENCE).write_text(text, encoding="utf-8")
 
 
 def write_cookbook_card(folder: Path, book: "Cookbook", repo: str) -> None:
@@ -79,11 +85,12 @@ def _metadata(spec: HeadSpec, config: dict[str, Any], record: dict[str, Any]) ->
     base = config.get("base_model") or ""
     task = "image-classification" if spec.categories else "image-feature-extraction"
     data = " ".join(", ".join(record.get("sources", ())).split())
-    ids = [re.split("[:@]", source)[0] if "/" in source else source for source in _sources(record)]
+    # A local source is recorded by its last name alone, so only a Hub id has a slash.
+    ids = [repo for name in _sources(record) if "/" in (repo := re.split("[:@]", name)[0]) and is_hub_name(repo)]
     results = [
         EvalResult(
             task_type=task,
-            dataset_type=ids[0] if len(record["sources"]) == 1 and is_hub_name(ids[0]) else "custom",
+            dataset_type=ids[0] if len(record["sources"]) == 1 and ids else "custom",
             dataset_name=data,
             dataset_split="validation",
             metric_type="accuracy" if name.startswith("Dish") else "f1",
@@ -95,11 +102,12 @@ def _metadata(spec: HeadSpec, config: dict[str, Any], record: dict[str, Any]) ->
     ]
     return ModelCardData(
         base_model=base if "/" in base and is_hub_name(base) else None,
-        datasets=list(filter(is_hub_name, ids)) or None,
+        datasets=ids or None,
         eval_results=results or None,
         library_name="transformers",
         license="other",
-        license_name="see-the-licence-section",
+        license_name="dishlens-model-terms",
+        license_link=LICENCE,
         model_name="dishlens",
         pipeline_tag=task,
         tags=["dishlens", "food"],
@@ -179,10 +187,9 @@ def _limits(spec: HeadSpec) -> Iterator[str]:
     yield "\n".join(f"- {limit}" for limit in limits)
 
 
-def _licence(config: dict[str, Any], record: dict[str, Any]) -> Iterator[str]:
+def _terms(config: dict[str, Any], record: dict[str, Any]) -> Iterator[str]:
     backbone = plain_markdown(config.get("base_model") or "the network that they came from")
     uncleared = [name for name in _sources(record) if name in CREDITS]
-    yield "## Licence"
     yield (
         f"The Python files are under the Apache License 2.0. The backbone's weights keep the licence of {backbone}. "
         "No licence is claimed for what was learned from the training data, since that depends on the data's terms."

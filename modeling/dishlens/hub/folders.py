@@ -1,6 +1,7 @@
 """The folders that `publish` uploads. Each is built from named files, so nothing else can go up with them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,15 +9,15 @@ from huggingface_hub import SpaceCard
 
 from ..cookbook import store
 from ..cookbook.book import Cookbook
+from ..errors import DishLensError
+from ..ownership import new_edition
 from ..runtime.backbone import read_json
 from ..runtime.checkpoint import BUILT_IN, RECORD, Checkpoint
-from .card import CARD, HERE, write_card, write_cookbook_card
+from .card import CARD, HERE, LICENCE, write_card, write_cookbook_card
 from .examples import Example, open_examples, write_examples
+from .package import PACKAGE, TOP
 from .space_settings import EXAMPLES, SETTINGS
 
-PACKAGE = Path(__file__).parent.parent
-# A wheel carries the checkout's app.py and space_config/ inside the package.
-TOP = PACKAGE / "hub" / "top" if (PACKAGE / "hub" / "top").is_dir() else PACKAGE.parent.parent
 OPEN_EXAMPLES = TOP / "space_config" / "examples.toml"
 SPACE_PACKAGE = "modeling/dishlens"
 _PACKAGE_FILES = ("**/*.py", "demo/**/*.*", "assets/**/*.*")
@@ -29,18 +30,37 @@ def write_model(checkpoint: Checkpoint, folder: Path, repo: str) -> None:
     if (checkpoint.folder / RECORD).exists():
         record = {key: value for key, value in read_json(checkpoint.folder / RECORD).items() if key != "history"}
         (folder / RECORD).write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
-    if checkpoint.source and Path(checkpoint.source).expanduser().is_dir() and (checkpoint.folder / CARD).exists():
-        shutil.copyfile(checkpoint.folder / CARD, folder / CARD)  # Its owner may have edited it.
-    else:
-        write_card(folder)
+    write_card(folder)
+    if checkpoint.source and Path(checkpoint.source).expanduser().is_dir():
+        _take_owners_edits(checkpoint.folder, folder)
     (folder / CARD).write_bytes((folder / CARD).read_bytes().replace(HERE.encode(), repo.encode()))
 
 
+def _take_owners_edits(source: Path, folder: Path) -> None:
+    for name in (CARD, LICENCE):
+        if (source / new_edition(name)).exists():
+            raise DishLensError(
+                f"{source / name} has your changes, but describes an earlier model. Bring it up to date from "
+                f"{new_edition(name)} beside it, delete that file, and publish again."
+            )
+    if (source / CARD).exists():
+        shutil.copyfile(source / CARD, folder / CARD)
+    if (source / LICENCE).exists() and (source / LICENCE).read_bytes() != (folder / LICENCE).read_bytes():
+        shutil.copyfile(source / LICENCE, folder / LICENCE)
+    elif not re.search(rb"(?m)^license:\W*other\b", (folder / CARD).read_bytes()):
+        (folder / LICENCE).unlink()  # The owner has chosen a licence, which this file would contradict.
+
+
 def write_cookbook(book: Cookbook, folder: Path, repo: str) -> None:
-    folder.mkdir()
-    for name in store.FILES:
-        shutil.copyfile(book.folder / name, folder / name)
+    copy_index(book.folder, folder)
     write_cookbook_card(folder, book, repo)
+
+
+def copy_index(source: Path, target: Path) -> None:
+    """Without the other files that lie beside it."""
+    target.mkdir()
+    for name in store.FILES:
+        shutil.copyfile(source / name, target / name)
 
 
 def write_space(folder: Path, repo: str, settings: dict[str, str | None], examples: list[Example] | None) -> None:

@@ -12,12 +12,14 @@ from tempfile import TemporaryDirectory
 from ..cookbook.book import STARTER, Cookbook
 from ..cookbook.search import Search
 from ..errors import DishLensError
+from ..ownership import files_in
 from ..runtime.checkpoint import COOKBOOK, Checkpoint
 from ..runtime.keys import digest, file_digest
 from ..storage import is_occupied, recover, staged
 from . import folders
+from .card import CARD
 from .examples import own_examples
-from .remote import KINDS, Repository, files_in, log_in
+from .remote import KINDS, Repository, log_in
 from .space_settings import DRY_RUN
 
 log = logging.getLogger(__name__)
@@ -89,7 +91,7 @@ def publish(
             log.info("%s", note)
         if dry_run is not None:
             log.info("This is a dry run: nothing was uploaded.")
-            return {kind: str(Path(dry_run) / kind) for kind in targets}
+            return {kind: str(Path(dry_run).expanduser() / kind) for kind in targets}
         for target in targets.values():
             target.create(public)
         if space_token:
@@ -128,7 +130,7 @@ def _workspace(dry_run: str | Path | None, targets: dict[str, Repository]) -> It
     recover(output)
     if is_occupied(output) and not (output / DRY_RUN).is_file():
         raise DishLensError(f"{output} exists and is not an earlier dry run. Choose a new or empty folder.")
-    with staged(output, [*KINDS, DRY_RUN]) as folder:
+    with staged(output, [DRY_RUN, "model/model.safetensors", *(f"{kind}/{CARD}" for kind in KINDS)]) as folder:
         yield folder
         (folder / DRY_RUN).write_text(json.dumps({kind: t.name for kind, t in targets.items()}), encoding="utf-8")
 

@@ -14,6 +14,7 @@ from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from .. import __version__
 from ..cookbook import store
 from ..errors import DishLensError
+from ..ownership import files_in
 from .card import CARD, is_hub_name
 from .folders import SPACE_PACKAGE
 from .space_settings import EXAMPLES, SETTINGS
@@ -26,6 +27,7 @@ KINDS = {
     "cookbook": ("dataset", set(store.FILES)),
     "space": ("space", {SETTINGS, f"{SPACE_PACKAGE}/__init__.py"}),
 }
+_WRITING_ROLES = ("admin", "write", "contributor", None)  # Where the Hub states no role, creating finds out.
 _BLANK_CARD = 400  # Bytes. The Hub puts a short card into a new Space, and into a repository that is given a licence.
 
 
@@ -63,10 +65,6 @@ def log_in() -> dict[str, Any]:
     if token.get("role") == "read" or (scopes is not None and not any("write" in right for right in rights)):
         raise DishLensError("your Hub token can only read: log in with one that has write access (`hf auth login`)")
     return account
-
-
-def files_in(folder: Path) -> dict[str, Path]:
-    return {file.relative_to(folder).as_posix(): file for file in sorted(folder.rglob("*")) if file.is_file()}
 
 
 @dataclass
@@ -107,7 +105,8 @@ class Repository:
         """Refuse what would fail, replace something else or be seen by the wrong people. `None` allows either."""
         self.look()
         if self.private is None:
-            owners = [account["name"], *(o["name"] for o in account.get("orgs", ()) if o.get("roleInOrg") != "read")]
+            teams = [org for org in account.get("orgs", ()) if org.get("roleInOrg") in _WRITING_ROLES]
+            owners = [account["name"], *(org["name"] for org in teams)]
             if self.name.partition("/")[0].lower() not in map(str.lower, owners):
                 raise DishLensError(f"no permission to create {self.name}: you can write under {', '.join(owners)}")
             return

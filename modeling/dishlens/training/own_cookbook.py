@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def open_given(source: str) -> Cookbook | list[Recipe]:
     """`--cookbook`: an index, here or on the Hub, or recipes in any format that `index` reads."""
-    if is_index(source) or not Path(source).exists():
+    if is_index(source) or not Path(source).expanduser().exists():
         return Cookbook.load(source)
     found = list(read_recipes([source]))
     for skipped in (item for item in found if not isinstance(item, Recipe)):

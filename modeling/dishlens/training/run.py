@@ -55,7 +55,7 @@ def train(
     Returns the run's record, as in `training.json`; under `accelerate launch`, only in the first process.
     A run that was interrupted goes on from where it was when it is started again.
     """
-    settings, output = Settings.choose(preset, **choices), Path(output)
+    settings, output = Settings.choose(preset, **choices), Path(output).expanduser()
     if settings.instructions == "none":
         settings = replace(settings, instructions=None)
     sources = [str(source) for source in ([data] if isinstance(data, str | Path) else data)]
@@ -94,7 +94,7 @@ def train(
         accelerator.end_training()
         if not is_main:
             return None
-        command = _command(photos, preset, columns, cookbook, choices)
+        command = _command(photos, output, preset, columns, cookbook, {**choices, "overwrite": overwrite})
         record = _record(fitted, photos, chosen, command)
         if not photos.own_validation:
             fitted.learn_validation()
@@ -146,17 +146,19 @@ def _inherited(origin: Origin, settings: Settings, fitted: Fitted) -> Cookbook |
 def _portable(values: Mapping[str, Any]) -> dict[str, Any]:
     """The same with each local path cut to its last part, since the record is published."""
     paths = ("model", "backbone", "instructions", "cookbook")
-    return {k: Path(v).resolve().name if k in paths and v and Path(v).exists() else v for k, v in values.items()}
+    local = {k: Path(v).expanduser() for k, v in values.items() if k in paths and v}
+    return {**values, **{k: path.resolve().name for k, path in local.items() if path.exists()}}
 
 
 def _command(
     photos: PhotoData,
+    output: Path,
     preset: str | None,
     columns: Mapping[str, str] | None,
     cookbook: str | None,
     choices: dict[str, Any],
 ) -> str:
-    words = ["dishlens", "train", *photos.sources, "--output", "out"]
+    words = ["dishlens", "train", *photos.sources, "--output", output.resolve().name]
     for name, value in _portable({"preset": preset, "cookbook": cookbook, **choices}).items():
         if value is not None and value is not False and value != PRESETS.get(preset or "", {}).get(name):
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]

@@ -64,6 +64,19 @@ class RecipeMatch(_Fields):
 
 
 @dataclass(frozen=True)
+class FilterAccount(_Fields):
+    """What one filter term did. `meaning` is None for an unknown term, and `message` says it all in words."""
+
+    filter: str
+    term: str
+    meaning: str | None
+    left_out: int
+    suggestions: list[str]
+    warning: str | None
+    message: str
+
+
+@dataclass(frozen=True)
 class Analysis(_Fields):
     """Each list is best first. `is_food` is None for a model that cannot tell, and `image` for a photo with no path."""
 
@@ -74,3 +87,4 @@ class Analysis(_Fields):
     refined: list[Refined]
     recipes: list[RecipeMatch]
     features: np.ndarray = field(repr=False, compare=False)
+    filters: list[FilterAccount] = field(default_factory=list)

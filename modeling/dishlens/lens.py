@@ -187,7 +187,8 @@ class DishLens:
             recipes = [self._match(row, score, seen) for row, score in best]
         categories = [Category(**entry) for entry in answer["categories"]]
         ingredients = [IngredientScore(**entry) for entry in answer["ingredients"]]
-        return Analysis(name, answer["is_food"], categories, ingredients, refined, recipes, features.numpy().copy())
+        vector, filters = features.numpy().copy(), self.search.filter.accounts(options)
+        return Analysis(name, answer["is_food"], categories, ingredients, refined, recipes, vector, filters)
 
     def _match(self, row: int, score: float, seen: set[str]) -> RecipeMatch:
         names = [self.cookbook.ingredient_names[column] for column in self.cookbook.members(row)]

@@ -91,6 +91,7 @@ def _readable(analysis: "Analysis") -> str:
         ("Staples", [one.label for one in kept if one.staple]),
     ):
         lines += [f"  {heading:<15}{', '.join(items)}"] if items else []
+    lines += [f"  {'Filter':<15}{account.message}" for account in analysis.filters]
     for place, recipe in enumerate(analysis.recipes, 1):
         matched = f"  ({', '.join(recipe.matched[:6])})" if recipe.matched else ""
         link = f"  {recipe.url}" if recipe.url else ""

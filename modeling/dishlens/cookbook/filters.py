@@ -1,20 +1,34 @@
-"""Which recipes a search may return."""
+"""Which recipes a search may return, and an account of each term."""
 
-import difflib
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
+import pyarrow.compute as pc
 
+from ..analysis import FilterAccount
 from ..errors import DishLensError
+from ..ingredients.groups import Group
 from ..ingredients.words import phrase, word_set
+from . import store
 from .book import Cookbook
 from .scanning import scan
 
 MAX_TERMS = 50
+MANY_UNMATCHED = 0.1  # The share of ingredient lines from which a filter says that it cannot vouch for a cookbook.
+SAMPLED_GROUPS = 16  # That share is taken over at most this many row groups, evenly spaced.
+# `without` reads every other field of a recipe.
+NOT_ABOUT_THE_FOOD = frozenset(["id", "url", "author", "cuisine", "nutrition", "photo", "photo_url"])
+
+_AND = r"\s(?:and|&|\+)\s"
+_AND_OR = r"\s(?:and|or|nor|&|\+)\s|/"
+_LACKING = re.compile(
+    r"(?:(?:no|not|non|without|free from|free of|allergic to|ohne|keine?|sans|sin|senza)[\s-]+|无|不含)(.+)"
+    r"|(.+?)[\s-]*(?:free|frei|allergy|allergies|intolerance|intolerant)(?: diet)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -38,31 +52,134 @@ def terms(given: str | Sequence[str] | None) -> list[str]:
     return found
 
 
+@dataclass(frozen=True)
+class _Outcome:
+    """The recipes that one term keeps, and what it was taken to mean."""
+
+    kept: np.ndarray
+    meaning: str | None
+    suggestions: list[str] = field(default_factory=list)
+    warning: str | None = None
+    without_ingredients: int = 0
+
+
 class RecipeFilter:
-    """Applies `Filters` to one cookbook, and remembers the recent terms."""
+    """Applies `Filters` to one cookbook, and remembers the recent terms.
+
+    It reads the recipes' text, never the index's stored matches, which may come from an older vocabulary.
+    """
 
     def __init__(self, book: Cookbook) -> None:
         self.book = book
-        self._has = lru_cache(256)(self._containing)
-        self._names = lru_cache(256)(self._mentioning)
-        self._cuisine = lru_cache(64)(self._of_cuisine)
-        self._title = lru_cache(64)(self._titled)
+        self._apply = lru_cache(256)(self._applied)
 
     def allowed(self, filters: Filters) -> np.ndarray | None:
         """A mask over the recipes, or None if all may be returned."""
-        masks = [self._has(term) for term in self._apart(filters.containing, r"\s(?:and|&|\+)\s")]
-        masks += [~self._names(term) for term in self._apart(filters.without, r"\s(?:and|or|&|\+)\s|/")]
-        if filters.cuisine and filters.cuisine.strip():
-            masks.append(self._cuisine(filters.cuisine))
-        if filters.title and filters.title.strip():
-            masks.append(self._title(filters.title))
+        masks = [self._apply(*term)[0] for term in self._terms(filters)]
         return np.logical_and.reduce(masks) if masks else None
 
-    def _apart(self, given: Sequence[str], joiners: str) -> list[str]:
-        """Two terms for "egg and milk", but one for "half and half"."""
-        lookup = self.book.vocabulary.lookup
-        parts = [[term] if lookup(term) else re.split(joiners, term, flags=re.IGNORECASE) for term in terms(given)]
-        return terms([part for some in parts for part in some])
+    def accounts(self, filters: Filters) -> list[FilterAccount]:
+        """For each term, what it was taken to mean and how many of the cookbook's recipes it leaves out."""
+        return [self._apply(*term)[1] for term in self._terms(filters)]
+
+    def _terms(self, filters: Filters) -> Iterator[tuple[str, str]]:
+        for kind, given, joiners in (("containing", filters.containing, _AND), ("without", filters.without, _AND_OR)):
+            yield from ((kind, term) for term in terms([part for one in terms(given) for part in self._apart(one, joiners)]))
+        for kind, text in (("cuisine", filters.cuisine), ("title", filters.title)):
+            if text and text.strip():
+                yield kind, text.strip()
+
+    def _apart(self, term: str, joiners: str) -> list[str]:
+        """Two terms for "egg and milk", but one for "half and half". In "egg and dairy free", both lack."""
+        if not re.search(_AND_OR, term, re.IGNORECASE) or self.book.vocabulary.meaning(term):
+            return [term]
+        if not _LACKING.fullmatch(term):
+            return re.split(joiners, term, flags=re.IGNORECASE)
+        parts = [part.strip(" -") for part in re.split(_AND_OR, term, flags=re.IGNORECASE)]
+        return [part if _LACKING.fullmatch(part) else f"no {part}" for part in parts if part]
+
+    def _applied(self, kind: str, term: str) -> tuple[np.ndarray, FilterAccount]:
+        if kind == "cuisine":
+            outcome = _Outcome(self._of_cuisine(term), "of that cuisine")
+        elif kind == "title":
+            outcome = _Outcome(self._titled(term), "with those words in the title")
+        else:
+            text, is_lacking = self._read(term)
+            outcome = self._without(text) if is_lacking or kind == "without" else self._containing(text)
+        return outcome.kept, _account(kind, term, outcome)
+
+    def _read(self, term: str) -> tuple[str, bool]:
+        """The thing that a term names, and whether it asks for the lack of it: "no nuts", "egg-free", "vegan"."""
+        meaning = self.book.vocabulary.meaning
+        if group := meaning(term):
+            return term, group.diet
+        if found := _LACKING.fullmatch(term):
+            text = found[1] or found[2]
+            if (group := meaning(text)) and group.diet and not term.lower().startswith(("no ", "without ")):
+                raise DishLensError(f"{term[:100]!r} could mean a diet or its opposite. Write {group.name!r}, or name foods.")
+            return text, True
+        if (found := re.fullmatch(r"(\w+?)(?:less| diet| friendly)", term, re.IGNORECASE)) and meaning(found[1]):
+            return found[1], True
+        return term, False
+
+    def _without(self, text: str) -> _Outcome:
+        """Generous, since leaving out too much is the safer mistake: all of a recipe's text counts."""
+        vocabulary = self.book.vocabulary
+        group, mentions = vocabulary.meaning(text), vocabulary.mentions(text)
+        needed = vocabulary.sifting_words(mentions.spellings)
+        found = scan(self.book, ["ingredients"], mentions, *needed)
+        found = scan(self.book, self._prose, mentions.in_text, *needed, known=found, context=["title", "ingredients"])
+        suggestions = [] if group else vocabulary.similar(text)
+        if suggestions and not found.any():
+            raise DishLensError(
+                f"{text[:100]!r} is no known ingredient and no recipe names it, so nothing would be left out. "
+                f"{_did_you_mean(suggestions)} Separate several with commas."
+            )
+        unlisted = self._without_ingredients & ~found
+        meaning = f"without {group.meaning}" if group else None
+        return _Outcome(~(found | unlisted), meaning, suggestions, self._warning, int(unlisted.sum()))
+
+    def _containing(self, text: str) -> _Outcome:
+        vocabulary = self.book.vocabulary
+        group, mentions = vocabulary.meaning(text), vocabulary.mentions(text, usual=False)
+        names = self._names(group)
+
+        def lists(line: str) -> bool:
+            return mentions(line) and (not names or not names.isdisjoint(vocabulary.match(line)))
+
+        found = scan(self.book, ["ingredients"], lists, *vocabulary.sifting_words(mentions.spellings))
+        if group is None:
+            return _Outcome(found, None, vocabulary.similar(text), self._warning)
+        return _Outcome(found, f"with {group.meaning}", warning=self._warning)
+
+    def _names(self, group: Group | None) -> set[str]:
+        vocabulary = self.book.vocabulary
+        families = vocabulary.members(group).values() if group else ()
+        return {name for family in families for name in family if name in vocabulary}
+
+    @cached_property
+    def _prose(self) -> list[str]:
+        return [name for name in self.book.group(0).column_names if name not in {*NOT_ABOUT_THE_FOOD, "ingredients"}]
+
+    @cached_property
+    def _without_ingredients(self) -> np.ndarray:
+        """Such a recipe is never shown as free of something."""
+        parts = (table["ingredients"].chunk(0) for _, table in self.book.parts("ingredients"))
+        return np.concatenate([np.from_dlpack(pc.list_value_length(part)) == 0 for part in parts])
+
+    @cached_property
+    def _warning(self) -> str | None:
+        """What a filter says of a cookbook with many lines, or whole recipes, that it cannot read."""
+        groups = -(-len(self.book) // store.ROW_GROUP)
+        numbers = range(0, groups, -(-groups // SAMPLED_GROUPS))
+        recipes = [lines for at in numbers for lines in self.book.group(at, ["ingredients"])["ingredients"].to_pylist()]
+        unmatched = [[not self.book.vocabulary.match(line) for line in lines] for lines in recipes]
+        share = sum(map(sum, unmatched)) / max(sum(map(len, unmatched)), 1)
+        if share >= MANY_UNMATCHED:
+            return f"The filter cannot vouch for {share:.0%} of this cookbook's ingredient lines, which name nothing it knows."
+        if any(len(lines) > 1 and all(lines) for lines in unmatched):
+            return "The filter cannot vouch for some of this cookbook's recipes, whose lines name nothing it knows."
+        return None
 
     def _of_cuisine(self, cuisine: str) -> np.ndarray:
         wanted = phrase(cuisine)
@@ -77,51 +194,18 @@ class RecipeFilter:
             raise DishLensError(f"expected words to look for in titles, found {text[:100]!r}")
         return scan(self.book, ["title"], lambda title: wanted <= _title_words(title), [max(wanted, key=len)])
 
-    def _containing(self, term: str) -> np.ndarray:
-        vocabulary = self.book.vocabulary
-        name = vocabulary.lookup(term)
-        if name is None or vocabulary.merged(name) != name:
-            return self._in_text(term, ["ingredients"])
-        return self._listing(vocabulary.family(name))
 
-    def _mentioning(self, term: str) -> np.ndarray:
-        """Generous, since leaving out too much is the safer mistake: the title and the steps count too."""
-        vocabulary = self.book.vocabulary
-        name = vocabulary.lookup(term)
-        listed = self._listing(vocabulary.family(name)) if name else None
-        found = self._in_text(term, ["ingredients", "title", "other_names", "instructions"], listed)
-        if name is None and not found.any() and (meant := self._resembling(term)):
-            raise DishLensError(
-                f"{term[:100]!r} is no known ingredient and no recipe names it, so nothing would be left out. "
-                f"Did you mean {' or '.join(map(repr, meant))}? Separate several with commas."
-            )
-        return found
+def _account(kind: str, term: str, outcome: _Outcome) -> FilterAccount:
+    total, left_out = len(outcome.kept), int((~outcome.kept).sum())
+    taken = f"keeps recipes {outcome.meaning}" if outcome.meaning else "is no known ingredient, and was looked for as written"
+    unlisted = f", {outcome.without_ingredients:,} for listing no ingredients" if outcome.without_ingredients else ""
+    sentences = [f"{term[:100]!r} {taken}.", f"It left out {left_out:,} of {total:,}{unlisted}."]
+    sentences += filter(None, [outcome.suggestions and _did_you_mean(outcome.suggestions), outcome.warning])
+    return FilterAccount(kind, term, outcome.meaning, left_out, outcome.suggestions, outcome.warning, " ".join(sentences))
 
-    def _resembling(self, term: str) -> list[str]:
-        vocabulary, text = self.book.vocabulary, term[:100].lower()
-        inside = [*vocabulary.match(text), *filter(None, map(vocabulary.lookup, re.findall(r"\w+", text)))]
-        return list(dict.fromkeys(inside)) or difflib.get_close_matches(text, vocabulary.names, 3, 0.75)
 
-    def _listing(self, names: frozenset[str]) -> np.ndarray:
-        wanted = np.array([name in names for name in self.book.ingredient_names], np.float32)
-        return np.asarray(self.book.ingredients @ wanted > 0)
-
-    def _in_text(self, term: str, columns: list[str], known: np.ndarray | None = None) -> np.ndarray:
-        vocabulary = self.book.vocabulary
-        test, name = vocabulary.mentions(term), vocabulary.lookup(term)
-        spellings = map(phrase, (term, *(vocabulary.spellings(name) if name else ())))
-        rarest = {
-            min((w for w in words if w[0].isalpha()), key=lambda w: (self._uses[w], -len(w))) for words in spellings
-        }
-        return scan(self.book, columns, test, rarest, known)
-
-    @cached_property
-    def _uses(self) -> Counter[str]:
-        """How many of the vocabulary's spellings hold each word. "Sauce" would sift out few lines."""
-        vocabulary = self.book.vocabulary
-        return Counter(
-            word for name in vocabulary for text in (name, *vocabulary[name].aliases) for word in phrase(text)
-        )
+def _did_you_mean(suggestions: list[str]) -> str:
+    return f"Did you mean {' or '.join(map(repr, suggestions))}?"
 
 
 def _title_words(text: str) -> set[str]:

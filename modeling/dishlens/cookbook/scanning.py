@@ -1,7 +1,7 @@
 """Finding the recipes whose text passes a test, without running the test on every line of a large cookbook."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -19,44 +19,59 @@ _FOLDS_TO_OTHER_LETTERS = r"[ß\x{345}]"
 def scan(
     book: Cookbook,
     columns: Sequence[str],
-    test: Callable[[str], bool],
+    test: Callable[..., bool],
     needed: Iterable[str],
+    fragments: Iterable[str] = (),
+    *,
     known: np.ndarray | None = None,
+    context: Sequence[str] = (),
 ) -> np.ndarray:
     """A mask of the recipes that are `known`, or have a line in `columns` that passes `test`.
 
-    A line that passes must hold one of the folded words `needed`. Arrow sifts the lines by those, far faster than
-    Python can split them.
+    A line that passes must hold one of the folded words `needed`, or a word with one of the `fragments` in it. Arrow
+    sifts the lines by those, far faster than Python can split them. `test` also gets the recipe's `context` fields.
     """
     found = np.zeros(len(book), bool) if known is None else known.copy()
-    pattern = _pattern(needed)
-    for first, table in book.parts(*columns):
-        for column in (column.chunk(0) for column in table.columns):
-            is_list = pa.types.is_list(column.type)
-            lines = column.flatten() if is_list else column
-            owners = np.from_dlpack(pc.list_parent_indices(column)) if is_list else np.arange(len(column))
-            rows = first + owners.astype(np.int64)
+    pattern = _pattern(needed, fragments)
+    for first, table in book.parts(*dict.fromkeys([*columns, *context])):
+        own_rows, beside = first + np.arange(len(table)), [table[name].chunk(0) for name in context]
+        for lines, rows in (pair for name in columns for pair in _texts(table[name].chunk(0), own_rows)):
             lines, rows = _kept(lines, rows, np.flatnonzero(~found[rows]))
             lines, rows = _kept(lines, rows, _holding(lines, f"{pattern}|{_NOT_PLAIN}"))
             plain = pc.utf8_normalize(pc.replace_substring(lines, "™", " "), "NFKD")
             plain = pc.replace_substring_regex(plain, _SILENT, "")
             lines, rows = _kept(lines, rows, _holding(plain, f"{pattern}|{_FOLDS_TO_OTHER_LETTERS}"))
             for line, row in zip(lines.to_pylist(), rows.tolist(), strict=True):
-                if not found[row] and test(line):
+                if not found[row] and test(line, *(field[row - first].as_py() for field in beside)):
                     found[row] = True
     return found
 
 
-def _pattern(words: Iterable[str]) -> str:
-    """Matches whatever `ingredients.words` may fold to one of `words`: "berry" to "berri", and "leaves" to "leaf"."""
-    stems = set(words)
-    spellings = {*stems, *(f"{stem[:-1]}y" for stem in stems if stem.endswith("i"))}
-    spellings |= {spelling for spelling, stem in (IRREGULAR | _SIGNS).items() if stem in stems}
+def _texts(column: pa.Array, rows: np.ndarray) -> Iterator[tuple[pa.Array, np.ndarray]]:
+    """All the text of a column, however it is nested, with the row that each piece belongs to."""
+    if pa.types.is_list(column.type):
+        yield from _texts(column.flatten(), rows[np.from_dlpack(pc.list_parent_indices(column))])
+    elif pa.types.is_struct(column.type):
+        for field in column.flatten():
+            yield from _texts(field, rows)
+    elif pa.types.is_string(column.type):
+        yield column, rows
+
+
+def _pattern(words: Iterable[str], fragments: Iterable[str]) -> str:
+    spellings = _unfolded(words)
     whole = {text for text in spellings if re.fullmatch("[a-z]{1,40}", text)}
-    patterns = [re.escape(text[:40]) for text in sorted(spellings - whole)]
+    patterns = [re.escape(text[:40]) for text in sorted((spellings - whole) | _unfolded(fragments))]
     if whole:
         patterns.append(f"(?:^|[^a-z])(?:{'|'.join(sorted(whole))})e?y?s?(?:[^a-z]|$)")
     return "|".join(patterns)
+
+
+def _unfolded(words: Iterable[str]) -> set[str]:
+    """The starts of whatever `ingredients.words` may fold to one of `words`: "berry" to "berri", "leaves" to "leaf"."""
+    stems = set(words)
+    spellings = {*stems, *(f"{stem[:-1]}y" for stem in stems if stem.endswith("i"))}
+    return spellings | {spelling for spelling, stem in (IRREGULAR | _SIGNS).items() if stem in stems}
 
 
 # Arrow's usual ways to and from NumPy import pandas, which takes longer than the scan of a large cookbook.

@@ -1,11 +1,13 @@
 """Reading a recipe line: which of the phrases found in it are what the line asks for."""
 
+import re
 from collections.abc import Callable, Mapping
 
 from dishlens.ingredients.index import PhraseIndex, Span
 from dishlens.ingredients.phrases import (
     BREAKS,
     DISQUALIFIERS,
+    FREE_OTHERWISE,
     JOINERS,
     LEFTOVERS,
     NEGATIONS,
@@ -18,12 +20,14 @@ from dishlens.ingredients.phrases import (
     VAGUE,
     WEAK_HEADS,
 )
+from dishlens.ingredients.translation import translator
 from dishlens.ingredients.words import Phrase, is_unspaced, words
 
 NOTHING = "-"
 """The index's value for a phrase that is known not to be an ingredient. No name can equal it."""
 
 _UTENSIL_STARTS = frozenset(utensil[0] for utensil in UTENSILS)
+_MARKDOWN_HEADING = re.compile(r"\s*#+\s+\D").match
 _LONGEST_LIST = 8
 _LONGEST_GAP = 2  # Unknown words allowed inside one description: "whole-milk Greek-style yogurt".
 
@@ -33,13 +37,14 @@ class Matcher:
 
     def __init__(self, spellings: Mapping[Phrase, str], family: Callable[[str], frozenset[str]]) -> None:
         self._spellings = spellings
-        self._family = family
+        self.family = family
         self.index = PhraseIndex({**dict.fromkeys(NOT_INGREDIENTS, NOTHING), **spellings})
+        self.translator = translator()
 
     def match(self, line: str) -> tuple[str, ...]:
         """The names that a line asks for, in order."""
-        tokens = words(line)
-        if not tokens:
+        tokens = self.translator.english(words(line), self.index)
+        if not tokens or ("#" in line and _MARKDOWN_HEADING(line)):
             return ()
         if ":" in tokens or tokens[0] == "for":
             tokens = _without_heading(tokens, line)
@@ -52,7 +57,9 @@ class Matcher:
     def could_be_new(self, line: str) -> bool:
         """Whether a line may be an ingredient that has no name yet, and not a tool, a remark or a vague word."""
         tokens = words(line)
-        if not tokens or self.match(line) or tokens[0] in REMARK_STARTS or tuple(tokens) in TOOL_HEADINGS:
+        if not tokens or self.match(line) or _MARKDOWN_HEADING(line):
+            return False
+        if tokens[0] in REMARK_STARTS or tuple(tokens) in TOOL_HEADINGS:
             return False
         is_preparation = tokens[-1].endswith("ed") and not tokens[-1].endswith("eed")
         is_ruled_out = any(name == NOTHING for _, _, name in self.index.longest(tokens))
@@ -72,6 +79,8 @@ class Matcher:
                 if in_note or self._is_part(tokens, span, gap, kept[0][2]):
                     continue
             kept.append(span)
+        if len(kept) == 2 and self._is_inverted(tokens, *kept):
+            kept.pop()
         if len(kept) > 1 and "or" in tokens:
             self._share_words(tokens, kept)
         return tuple(dict.fromkeys([name for _, _, name in kept]))
@@ -90,9 +99,9 @@ class Matcher:
                 first, last, before = heads[-1]
                 if name == NOTHING or not NEGATIONS.isdisjoint(gap):
                     continue
-                if before in self._family(name) or _is_weak(tokens, span):
+                if before in self.family(name) or _is_weak(tokens, span):
                     span = heads.pop()[0], last if gap else end, before
-                elif not unspaced or name in self._family(before):
+                elif not unspaced or name in self.family(before):
                     heads.pop()
                     span = start if gap else first, end, name
             if _is_wanted(tokens, span):
@@ -105,7 +114,13 @@ class Matcher:
         if end < len(tokens) and tokens[end] in LEFTOVERS and "or" not in gap:
             return True
         is_described = end < len(tokens) and tokens[end] not in JOINERS
-        return is_described and "or" not in gap and (_is_weak(tokens, span) or main in self._family(name))
+        return is_described and "or" not in gap and (_is_weak(tokens, span) or main in self.family(name))
+
+    def _is_inverted(self, tokens: list[str], main: Span, later: Span) -> bool:
+        """Whether two names are one spelling, with the amount in the middle: "garlic, 2 cloves"."""
+        if not _is_weak(tokens, later) or not {"and", "or"}.isdisjoint(tokens[main[1] : later[0]]):
+            return False
+        return self._spellings.get((*tokens[main[0] : main[1]], tokens[later[0]])) == main[2]
 
     def _share_words(self, tokens: list[str], spans: list[Span]) -> None:
         """Complete alternatives that share a word: "chicken or beef stock", "chicken stock or broth"."""
@@ -151,12 +166,12 @@ def _split_brackets(tokens: list[str]) -> tuple[list[str], list[str]]:
     return outside, inside
 
 
-def _is_utensil(tokens: list[str], at: int) -> bool:
+def is_utensil(tokens: list[str], at: int) -> bool:
     return (tokens[at],) in UTENSILS or tuple(tokens[at : at + 2]) in UTENSILS
 
 
 def _names_utensil(tokens: list[str]) -> bool:
-    return any(_is_utensil(tokens, at) for at in range(len(tokens)))
+    return any(is_utensil(tokens, at) for at in range(len(tokens)))
 
 
 def _is_weak(tokens: list[str], span: Span) -> bool:
@@ -170,8 +185,12 @@ def _is_wanted(tokens: list[str], span: Span) -> bool:
         return False
     if end == len(tokens):
         return True
-    after = tokens[end]
-    return after not in DISQUALIFIERS and not (after in _UTENSIL_STARTS and _is_utensil(tokens, end))
+    return not is_disqualifier(tokens, end) and not (tokens[end] in _UTENSIL_STARTS and is_utensil(tokens, end))
+
+
+def is_disqualifier(tokens: list[str], at: int) -> bool:
+    """True of the "free" in "egg-free", but not of that in "eggs free range"."""
+    return tokens[at] in DISQUALIFIERS and tuple(tokens[at : at + 2]) not in FREE_OTHERWISE
 
 
 def _is_in_note(gap: list[str], in_note: bool) -> bool:

@@ -17,7 +17,7 @@ UTENSILS = _phrases(
 
 NOT_INGREDIENTS = _phrases(
     "low salt|reduced salt|low sugar|reduced sugar|pastry tip|pastry wheel|pastry scraper|egg carton|"
-    "baking sheet|cookie sheet|custard cup|flan ring|ice cube tray|egg replacer|过滤袋|牛轧|"
+    "baking sheet|cookie sheet|custard cup|flan ring|ice cube tray|egg replacer|muffin cup|butter knife|过滤袋|牛轧|"
     "wood chip|wood chunk|hickory chip|cedar plank|water bath|ice bath|jelly roll|rolling pin|"
     "ice pop|tea towel|coffee filter|tea cup|coffee cup|"
     "oil packed|water packed|oil cured|salt packed|salt cured|ice cold|corn fed|milk fed|"
@@ -33,7 +33,11 @@ LOOK_ALIKES = _phrases(
     "king oyster mushroom|chestnut mushroom|kidney bean|cherry tomato|grape tomato|plum tomato|pear tomato|"
     "beefsteak tomato|cherry pepper|banana pepper|hen of the woods|lamb's lettuce|goat cheese|goat's cheese|"
     "hamburger bun|hot dog bun|pigeon pea|duck sauce|steak sauce|crab boil|clove garlic|clove of garlic|"
-    "gluten free flour|gluten free all purpose flour|牛油果|蟹味菇|牛肝菌|肉桂|肉豆蔻|鸡蛋|鸡蛋清|鸡蛋黄|鸡蛋面|"
+    "gluten free flour|gluten free all purpose flour|coconut milk powder|bread and butter pickle|steak seasoning|"
+    "poultry seasoning|seafood seasoning|pasta sauce|pizza sauce|spaghetti sauce|spaghetti squash|"
+    "romano bean|rice wine vinegar|coleslaw mix|pastry flour|whole wheat pastry flour|duck egg|quail egg|goat milk|"
+    "goat's milk|goat's milk cheese|frank's redhot|frank's red hot|tofu cake|"
+    "牛油果|蟹味菇|牛肝菌|肉桂|肉豆蔻|鸡蛋|鸡蛋清|鸡蛋黄|鸡蛋面|"
     "鸭蛋|咸鸭蛋|鹌鹑蛋|杏鲍菇|芝麻菜|油菜|油麦菜|米醋|海鲜酱"
 )
 """Spellings of an ingredient that start with the name of another, which they do not contain."""
@@ -55,6 +59,8 @@ NEGATIONS = word_set("no not non without dont never avoid instead except 不 非
 DISQUALIFIERS = word_set("free size sized 的")
 """After a name, these make it describe something else: "egg-free", "walnut-size"."""
 
+FREE_OTHERWISE = _phrases("free range|free run|free roaming|free of|free from")
+
 JOINERS = word_set(", or and ; :")
 BREAKS = JOINERS | NOTE_OPENERS | word_set("plus of cup tablespoon tbsp teaspoon tsp pound lb ounce oz g ml pinch")
 """Words that cannot stand inside one ingredient's description."""
@@ -72,3 +78,40 @@ VAGUE = word_set(
     "marinade zest extract topping filling garnish base mix room temperature ground 原料 小料"
 )
 """Words that name no one ingredient without another."""
+
+ENGLISH = word_set(
+    "the of and or with for to in into on at a an as if is are it from plus about more each other your any such "
+    "many liter litre cl dl legume g kg ml l cup tablespoon tbsp teaspoon tsp pound lb ounce oz inch quart can jar package bunch pinch slice piece "
+    "large medium small fresh dried chopped sliced minced grated ground whole taste optional sauce juice seed leaf "
+    "add stir mix heat cook bake serve until then over extra fine warm filet fillet bouquet free vegan "
+    "pain pan pane sale bar rind fond masa more mora col dose prise lot coco eau cafe piment grenade glace rape rapa "
+    "marron noisette cassis pina oca hummer pasa grana pate clara papa ron ave media costa semi entier verde blanc "
+    "blanca blanco bianco noir negro rouge rosso rossa nero fresco fresca grande petit petite el la le de del di da al "
+    "au du en con sur su un una y o e d c i gr te tee germ mie mais pois baie coque colin mouton salvia lima menta"
+)
+"""Common words of English recipes, and words of the other languages that those also use: "pan", "pain", "sale"."""
+
+DISHES = word_set(
+    "cake cupcake cheesecake shortcake gingerbread cookie biscuit biscotti shortbread macaron macaroon brownie muffin "
+    "scone pancake waffle crepe doughnut donut bread cornbread flatbread loaf roll bun bagel pretzel cracker wafer "
+    "pastry crust dough pie quiche pizza tortilla wrap sandwich dumpling gnocchi noodle pasta lasagna stuffing falafel "
+    "granola custard pudding flan mousse souffle frosting icing fudge caramel toffee brittle sherbet gelato latte "
+    "burger meatball steak nugget schnitzel bolognese ragu gravy stock broth gratin streusel"
+) | {"ice cream"}
+"""What a recipe makes if its title says so. Its ingredients, not the word, then say what is in it."""
+
+VAGUE_IN_STEPS = word_set(
+    "toast roll wrap mince sandwich crust dough batter loaf cake pie pastry cone stuffing meat rib dripping brittle "
+    "custard caramel frosting icing gravy roux chuck sole dressing broiler speck gummy slaw biscuit wafer broth"
+) | {"top round", "bottom round"}
+"""In a step these are verbs, or what the cook has just made: "toast the nuts", "roll out the dough"."""
+
+SERVING_WORDS = word_set("with on onto alongside")
+"""After one of these, a word names something more: "serve on toast", "brush with milk"."""
+
+NOT_USED = _phrases("no|without|resemble|consistency of|texture of|size of|look like")
+"""After one of these, a step does not use the thing: "until it resembles breadcrumbs"."""
+
+CUTS = word_set("meat steak rib tenderloin mince nut")
+HAVE_CUTS = ("meat", "seafood", "nut", "coconut", "soybean", "mushroom", "cauliflower", "cabbage", "eggplant")
+"""After one of these or their kinds, a word of `CUTS` is no second ingredient: "crab meat", "cauliflower steak"."""

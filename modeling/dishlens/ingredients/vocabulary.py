@@ -1,19 +1,24 @@
 """The set of ingredients that dishlens knows, and the questions that can be asked of it."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from dishlens.errors import DishLensError
+from dishlens.ingredients.groups import Group, groups, usually_in
 from dishlens.ingredients.ingredient import Ingredient, ingredients_from_rows
 from dishlens.ingredients.matcher import Matcher
-from dishlens.ingredients.mentions import mention_test
+from dishlens.ingredients.mentions import Mentions, Sources
 from dishlens.ingredients.words import Phrase, is_unspaced, phrase
 
 _BUILT_IN = Path(__file__).parent.parent / "assets" / "ingredients.csv"
+_TWO_WORDS = re.compile("[a-z]{3,} [a-z]{3,}").fullmatch
 
 
 class Vocabulary:
@@ -90,19 +95,67 @@ class Vocabulary:
         members = (entry for entry in self._entries.values() if entry.name in family)
         return tuple(dict.fromkeys([name, *(text for entry in members for text in (entry.name, *entry.aliases))]))
 
-    def mentions(self, term: str) -> Callable[[str], bool]:
-        """A test of whether a line names the term or any of its family, even in a note. The term may be any text."""
+    def meaning(self, term: str) -> Group | None:
+        """The allergen group, diet or ingredient that a term is exactly a name of, in any known language."""
         own = _checked_phrase(term)
-        literal = mention_test(self._matcher, frozenset(), [own])
-        name = self.lookup(term)
-        if name is None:
-            return literal
-        family = self.family(name)
-        related = mention_test(self._matcher, family, (text for text, at in self._spellings.items() if at in family))
-        if own == phrase(name) or is_unspaced(own[0]):
-            return related
+        for text in (own, *self._matcher.translator.readings(own)):
+            if text in groups():
+                return groups()[text]
+            if name := self._spellings.get(text):
+                return Group(name, (name,), name)
+        return None
+
+    def members(self, group: Group) -> dict[str, frozenset[str]]:
+        """For each of a group's ingredients, its family less the group's exceptions."""
+        if not group.exceptions:
+            return {name: self.family(name) for name in group.ingredients}
+        return {
+            name: frozenset([name]).union(*map(self.family, set(self._children[name]) - set(group.exceptions)))
+            for name in group.ingredients
+        }
+
+    def mentions(self, term: str, *, usual: bool = True) -> Mentions:
+        """A test of whether a line names the term or any of its family, even in a note. The term may be any text.
+
+        With `usual`, what usually holds the thing counts too.
+        """
+        own, group = _checked_phrase(term), self.meaning(term)
+        if group is None:
+            return Mentions(self._matcher, literal=own)
+        members = self.members(group)
+        names: Sources[str] = {}
+        likely: Sources[Phrase] = {}
+        for source, family in members.items():
+            for name in family:
+                names.setdefault(name, set()).add(source)
+            for text in (text for name in family if usual for text in usually_in().get(name, ())):
+                for spelling in self._spellings_of.get(text, [phrase(text)]):
+                    likely.setdefault(spelling, set()).add(source)
+        certain = {text: names[name] for name in names for text in self._spellings_of.get(name, [phrase(name)])}
         # A loose alias means more than the name it stands for: "oil" is also sesame oil.
-        return lambda line: related(line) or literal(line)
+        is_loose = self._spellings.get(own) == group.name and own != phrase(group.name) and not is_unspaced(own[0])
+        return Mentions(self._matcher, certain, likely, literal=own if is_loose else ())
+
+    def similar(self, term: str) -> list[str]:
+        """The known terms that an unknown one holds, or may be a misspelling of."""
+        text = term[:100].lower()
+        inside = [*self.match(text), *filter(None, map(self.lookup, re.findall(r"\w+", text)))]
+        if inside:
+            return list(dict.fromkeys(inside))
+        known = [*(name for group in groups().values() for name in (group.name, *group.names)), *self.names]
+        known += [alias for entry in self._entries.values() for alias in entry.aliases]
+        # Two letters swapped ("diary") are the likeliest slip, and one that `difflib` scores low.
+        swaps = {text[:at] + text[at : at + 2][::-1] + text[at + 2 :] for at in range(len(text))}
+        close = [name for name in known if name in swaps] or difflib.get_close_matches(text, set(known), 3, 0.75)
+        return list(dict.fromkeys(close))
+
+    def sifting_words(self, spellings: Iterable[Phrase]) -> tuple[set[str], set[str]]:
+        """Words, and parts of words in other languages, of which a line with any of the spellings must hold one."""
+        rarest = {
+            min((word for word in spelling if word[0].isalpha()), key=lambda word: (self._uses[word], -len(word)))
+            for spelling in spellings
+        }
+        return rarest, self._matcher.translator.sources(rarest)
 
     def extended(self, ingredients: Iterable[Ingredient]) -> "Vocabulary":
         """A copy with a user's ingredients. A known name gains aliases and parents, and the user's aliases win."""
@@ -148,7 +201,24 @@ class Vocabulary:
                     )
         # "Pepper" and "peppers" are different things, but "bell pepper" and "bell peppers" are not.
         plurals = {(*spelling[:-1], "peppers"): name for spelling, name in owners.items() if spelling[-1] == "pepper"}
-        return plurals | owners
+        return self._run_together() | plurals | owners
+
+    def _run_together(self) -> dict[Phrase, str]:
+        """Two words as people also type them: "eggwhite", "soysauce"."""
+        pairs = ((text, entry.name) for entry in self._entries.values() for text in (entry.name, *entry.aliases))
+        return {phrase(text.replace(" ", "")): name for text, name in pairs if _TWO_WORDS(text)}
+
+    @cached_property
+    def _spellings_of(self) -> dict[str, list[Phrase]]:
+        found: dict[str, list[Phrase]] = {}
+        for spelling, name in self._spellings.items():
+            found.setdefault(name, []).append(spelling)
+        return found
+
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        """How many spellings hold each word. "Sauce" would sift out few lines."""
+        return Counter(word for spelling in self._spellings for word in spelling)
 
     @cached_property
     def _matcher(self) -> Matcher:

@@ -25,7 +25,7 @@ IRREGULAR = {
 _CACHE_LIMIT = 200_000
 
 
-class _Memo(dict):
+class Memo(dict):
     """A function's results as a dict, which `map` and `chain` read far faster than they can call a cache."""
 
     def __init__(self, function: Callable[[str], Any]) -> None:
@@ -60,7 +60,7 @@ def _fold(chunk: str) -> Phrase:
     return (_stem(chunk.lower()),)
 
 
-_folded = _Memo(_fold).__getitem__
+_folded = Memo(_fold).__getitem__
 
 
 def words(text: str) -> list[str]:

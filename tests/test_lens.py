@@ -24,9 +24,17 @@ def test_a_photo_gives_all_the_parts(lens, photo):
 
 def test_the_json_has_the_documented_fields(lens, photo):
     answer = json.loads(json.dumps(lens(photo).to_dict()))
-    assert list(answer) == ["image", "is_food", "categories", "ingredients", "refined", "recipes"]
+    assert list(answer) == ["image", "is_food", "categories", "ingredients", "refined", "recipes", "filters"]
     assert set(answer["recipes"][0]) == {"id", "title", "score", "matched", "missing", "url"}
     assert set(answer["refined"][0]) == {"label", "score", "change", "before", "staple"}
+
+
+def test_each_filter_term_is_accounted_for(lens, photo):
+    analysis = lens(photo, without="celiac", containing="zzyzx")
+    unknown, known = json.loads(json.dumps(analysis.to_dict()))["filters"]
+    assert (unknown["term"], unknown["meaning"], unknown["left_out"]) == ("zzyzx", None, len(lens.cookbook))
+    assert known["filter"] == "without" and "gluten" in known["meaning"]
+    assert lens.revise(analysis).filters == []
 
 
 def test_paths_bytes_images_and_lists_agree(lens, photo):

@@ -19,6 +19,12 @@ CASES = {
         ("3 garlic cloves", "garlic"),
         ("3 cloves of garlic", "garlic"),
         ("3 cloves", "clove"),
+        ("garlic, 2 cloves", "garlic"),
+        ("garlic and cloves", "garlic|clove"),
+        ("2 eggwhites", "egg white"),
+        ("4 eggs free range", "egg"),
+        ("1 tbsp Worcester sauce", "worcestershire sauce"),
+        ("#10 can tomatoes", "tomato"),
         ("9 graham crackers", "graham cracker"),
     ],
     "folding": [
@@ -105,6 +111,8 @@ def test_line(line, names):
         "an ice cream maker",
         "For the fish:",
         "Pork:",
+        "## Fish-style marinade",
+        "## Chicken seasoning",
     ],
 )
 def test_utensils_and_headings_match_nothing(line):

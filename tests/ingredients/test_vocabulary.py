@@ -127,7 +127,7 @@ def test_a_name_listed_twice_is_refused():
         Vocabulary([Ingredient("egg"), Ingredient("egg")])
 
 
-@pytest.mark.parametrize("line", ["gomashio", "piping gel", "kadi sauce", "duckweed", "玉竹"])
+@pytest.mark.parametrize("line", ["zorp root", "piping gel", "kadi sauce", "duckweed", "玉竹"])
 def test_an_unknown_name_could_be_a_new_ingredient(line):
     assert Vocabulary.default().could_be_new(line)
 

@@ -75,7 +75,7 @@ def _predict(command: argparse.ArgumentParser) -> None:
     corrections.add_argument("--absent", **listed, help="this is not")
     recipes = command.add_argument_group("recipes")
     recipes.add_argument("--with", "--containing", dest="containing", **listed, help="only recipes that contain it")
-    recipes.add_argument("--without", **listed, help="only recipes that do not name it, or anything made from it")
+    recipes.add_argument("--without", **listed, help="an ingredient, an allergen group, vegetarian or vegan")
     recipes.add_argument("--cuisine", help="only recipes of this cuisine")
     recipes.add_argument("--title", metavar="WORDS", help="only recipes with these words in the title")
     recipes.add_argument("--method", choices=METHODS, default="default", help="the last three are the paper's")

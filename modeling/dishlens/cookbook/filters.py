@@ -19,8 +19,8 @@ from .scanning import scan
 MAX_TERMS = 50
 MANY_UNMATCHED = 0.1  # The share of ingredient lines from which a filter says that it cannot vouch for a cookbook.
 SAMPLED_GROUPS = 16  # That share is taken over at most this many row groups, evenly spaced.
-# `without` reads every other field of a recipe.
-NOT_ABOUT_THE_FOOD = frozenset(["id", "url", "author", "cuisine", "nutrition", "photo", "photo_url"])
+_NOT_ABOUT_THE_FOOD = ("id", "url", "author", "cuisine", "nutrition", "photo", "photo_url")
+OTHER_TEXT = [name for name in store.SCHEMA.names if name not in ("ingredients", *_NOT_ABOUT_THE_FOOD)]
 
 _AND = r"\s(?:and|&|\+)\s"
 _AND_OR = r"\s(?:and|or|nor|&|\+)\s|/"
@@ -84,7 +84,9 @@ class RecipeFilter:
 
     def _terms(self, filters: Filters) -> Iterator[tuple[str, str]]:
         for kind, given, joiners in (("containing", filters.containing, _AND), ("without", filters.without, _AND_OR)):
-            yield from ((kind, term) for term in terms([part for one in terms(given) for part in self._apart(one, joiners)]))
+            yield from (
+                (kind, term) for term in terms([part for one in terms(given) for part in self._apart(one, joiners)])
+            )
         for kind, text in (("cuisine", filters.cuisine), ("title", filters.title)):
             if text and text.strip():
                 yield kind, text.strip()
@@ -116,7 +118,9 @@ class RecipeFilter:
         if found := _LACKING.fullmatch(term):
             text = found[1] or found[2]
             if (group := meaning(text)) and group.diet and not term.lower().startswith(("no ", "without ")):
-                raise DishLensError(f"{term[:100]!r} could mean a diet or its opposite. Write {group.name!r}, or name foods.")
+                raise DishLensError(
+                    f"{term[:100]!r} could mean a diet or its opposite. Write {group.name!r}, or name foods."
+                )
             return text, True
         if (found := re.fullmatch(r"(\w+?)(?:less| diet| friendly)", term, re.IGNORECASE)) and meaning(found[1]):
             return found[1], True
@@ -128,7 +132,7 @@ class RecipeFilter:
         group, mentions = vocabulary.meaning(text), vocabulary.mentions(text)
         needed = vocabulary.sifting_words(mentions.spellings)
         found = scan(self.book, ["ingredients"], mentions, *needed)
-        found = scan(self.book, self._prose, mentions.in_text, *needed, known=found, context=["title", "ingredients"])
+        found = scan(self.book, OTHER_TEXT, mentions.in_text, *needed, known=found, context=["title", "ingredients"])
         suggestions = [] if group else vocabulary.similar(text)
         if suggestions and not found.any():
             raise DishLensError(
@@ -158,10 +162,6 @@ class RecipeFilter:
         return {name for family in families for name in family if name in vocabulary}
 
     @cached_property
-    def _prose(self) -> list[str]:
-        return [name for name in self.book.group(0).column_names if name not in {*NOT_ABOUT_THE_FOOD, "ingredients"}]
-
-    @cached_property
     def _without_ingredients(self) -> np.ndarray:
         """Such a recipe is never shown as free of something."""
         parts = (table["ingredients"].chunk(0) for _, table in self.book.parts("ingredients"))
@@ -176,9 +176,9 @@ class RecipeFilter:
         unmatched = [[not self.book.vocabulary.match(line) for line in lines] for lines in recipes]
         share = sum(map(sum, unmatched)) / max(sum(map(len, unmatched)), 1)
         if share >= MANY_UNMATCHED:
-            return f"The filter cannot vouch for {share:.0%} of this cookbook's ingredient lines, which name nothing it knows."
+            return f"The filter cannot vouch for {share:.0%} of the ingredient lines, which name nothing it knows."
         if any(len(lines) > 1 and all(lines) for lines in unmatched):
-            return "The filter cannot vouch for some of this cookbook's recipes, whose lines name nothing it knows."
+            return "The filter cannot vouch for some of the recipes, whose lines name nothing it knows."
         return None
 
     def _of_cuisine(self, cuisine: str) -> np.ndarray:
@@ -197,11 +197,17 @@ class RecipeFilter:
 
 def _account(kind: str, term: str, outcome: _Outcome) -> FilterAccount:
     total, left_out = len(outcome.kept), int((~outcome.kept).sum())
-    taken = f"keeps recipes {outcome.meaning}" if outcome.meaning else "is no known ingredient, and was looked for as written"
+    taken = (
+        f"keeps recipes {outcome.meaning}"
+        if outcome.meaning
+        else "is no known ingredient, and was looked for as written"
+    )
     unlisted = f", {outcome.without_ingredients:,} for listing no ingredients" if outcome.without_ingredients else ""
     sentences = [f"{term[:100]!r} {taken}.", f"It left out {left_out:,} of {total:,}{unlisted}."]
     sentences += filter(None, [outcome.suggestions and _did_you_mean(outcome.suggestions), outcome.warning])
-    return FilterAccount(kind, term, outcome.meaning, left_out, outcome.suggestions, outcome.warning, " ".join(sentences))
+    return FilterAccount(
+        kind, term, outcome.meaning, left_out, outcome.suggestions, outcome.warning, " ".join(sentences)
+    )
 
 
 def _did_you_mean(suggestions: list[str]) -> str:

@@ -1,7 +1,7 @@
 """Finding the recipes whose text passes a test, without running the test on every line of a large cookbook."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -34,8 +34,12 @@ def scan(
     found = np.zeros(len(book), bool) if known is None else known.copy()
     pattern = _pattern(needed, fragments)
     for first, table in book.parts(*dict.fromkeys([*columns, *context])):
-        own_rows, beside = first + np.arange(len(table)), [table[name].chunk(0) for name in context]
-        for lines, rows in (pair for name in columns for pair in _texts(table[name].chunk(0), own_rows)):
+        beside = [table[name].chunk(0) for name in context]
+        for column in (table[name].chunk(0) for name in columns):
+            is_list = pa.types.is_list(column.type)
+            lines = column.flatten() if is_list else column
+            owners = np.from_dlpack(pc.list_parent_indices(column)) if is_list else np.arange(len(column))
+            rows = first + owners.astype(np.int64)
             lines, rows = _kept(lines, rows, np.flatnonzero(~found[rows]))
             lines, rows = _kept(lines, rows, _holding(lines, f"{pattern}|{_NOT_PLAIN}"))
             plain = pc.utf8_normalize(pc.replace_substring(lines, "™", " "), "NFKD")
@@ -45,17 +49,6 @@ def scan(
                 if not found[row] and test(line, *(field[row - first].as_py() for field in beside)):
                     found[row] = True
     return found
-
-
-def _texts(column: pa.Array, rows: np.ndarray) -> Iterator[tuple[pa.Array, np.ndarray]]:
-    """All the text of a column, however it is nested, with the row that each piece belongs to."""
-    if pa.types.is_list(column.type):
-        yield from _texts(column.flatten(), rows[np.from_dlpack(pc.list_parent_indices(column))])
-    elif pa.types.is_struct(column.type):
-        for field in column.flatten():
-            yield from _texts(field, rows)
-    elif pa.types.is_string(column.type):
-        yield column, rows
 
 
 def _pattern(words: Iterable[str], fragments: Iterable[str]) -> str:

@@ -6,7 +6,16 @@ from typing import TypeVar
 
 from dishlens.ingredients.index import PhraseIndex, Span
 from dishlens.ingredients.matcher import NOTHING, Matcher, is_disqualifier, is_utensil
-from dishlens.ingredients.phrases import CUTS, DISHES, HAVE_CUTS, LOOK_ALIKES, NOT_USED, SERVING_WORDS, VAGUE_IN_STEPS
+from dishlens.ingredients.phrases import (
+    CUTS,
+    DISHES,
+    HAVE_CUTS,
+    LOOK_ALIKES,
+    NOT_USED,
+    OFTEN_BOUGHT,
+    SERVING_WORDS,
+    VAGUE_IN_STEPS,
+)
 from dishlens.ingredients.qualifiers import qualifiers, ruled_out, spelled_out
 from dishlens.ingredients.words import Phrase, is_unspaced, phrase, words
 
@@ -15,6 +24,7 @@ Sources = dict[Key, set[str]]
 """Which of a term's ingredients each name or spelling holds. For "vegan", mayonnaise holds egg."""
 
 _ALSO_UNITS = (["rib"], ["clove"])  # Of celery and garlic. The matcher tells which is meant.
+_AMOUNT = re.compile(r"\s*[\d¼½¾]+(?![\d.):-])").match  # A stray ingredient line, and no numbered step.
 _SENTENCE_END = re.compile(r"(?<=\w{3})\.(?=\s)|\s[-–]\s|\n")
 
 
@@ -54,7 +64,7 @@ class Mentions:
 
         "The flour" may be the rice flour that is listed, and "the cake" is what the recipe makes.
         """
-        tokens = self._english(text)
+        tokens, has_amount = self._english(text), bool(_AMOUNT(text))
         made: set[Phrase] | None = None
         for start, end in self._found(tokens):
             spelling, before = tuple(tokens[start:end]), tuple(tokens[max(start - 2, 0) : start])
@@ -62,7 +72,7 @@ class Mentions:
                 continue
             if spelling == self._literal:
                 return True
-            is_added = not SERVING_WORDS.isdisjoint(before[-1:]) and spelling != ("nut",)
+            is_added = has_amount or (not SERVING_WORDS.isdisjoint(before[-1:]) and spelling != ("nut",))
             if not is_added and " ".join(spelling) in VAGUE_IN_STEPS:
                 continue
             if made is None:
@@ -110,7 +120,11 @@ class Mentions:
                 return is_dish or is_unspaced(tokens[first]) or is_utensil(tokens, last - 1)
             if tuple(tokens[first:last]) in self._sources:
                 return True  # The longer spelling is judged in its own right.
-            return spelling not in self._certain or (first < start and end == last) or tuple(tokens[first:last]) in LOOK_ALIKES
+            return (
+                spelling not in self._certain
+                or (first < start and end == last)
+                or tuple(tokens[first:last]) in LOOK_ALIKES
+            )
         follows = covering.get(start - 1, (0, 0, ""))[2]
         return end - start == 1 and tokens[start] in CUTS and follows in self._have_cuts
 
@@ -124,8 +138,9 @@ class Mentions:
     def _dishes(self, title: str) -> set[Phrase]:
         """The spellings by which a recipe calls what it makes: "pie crust" and "crust"."""
         tokens = self._english(title)
-        found = (tuple(tokens[start:end]) for start, end, _ in self._index.every(tokens))
-        return set(filter(_is_dish, found))
+        bought = {tuple(tokens[start:end]) for start, end in self._found(tokens) if tokens[end - 1] in OFTEN_BOUGHT}
+        named = (tuple(tokens[start:end]) for start, end, _ in self._index.every(tokens))
+        return set(filter(_is_dish, named)) - bought
 
     def _refers_to(self, spelling: Phrase, ingredients: Sequence[str]) -> bool:
         """Whether the words are short for a listed ingredient: "milk" for coconut milk, "nuts" for walnuts."""

@@ -81,10 +81,11 @@ VAGUE = word_set(
 
 ENGLISH = word_set(
     "the of and or with for to in into on at a an as if is are it from plus about more each other your any such "
-    "many liter litre cl dl legume g kg ml l cup tablespoon tbsp teaspoon tsp pound lb ounce oz inch quart can jar package bunch pinch slice piece "
+    "many legume liter litre cl dl "
+    "g kg ml l cup tablespoon tbsp teaspoon tsp pound lb ounce oz inch quart can jar package bunch pinch slice piece "
     "large medium small fresh dried chopped sliced minced grated ground whole taste optional sauce juice seed leaf "
     "add stir mix heat cook bake serve until then over extra fine warm filet fillet bouquet free vegan "
-    "pain pan pane sale bar rind fond masa more mora col dose prise lot coco eau cafe piment grenade glace rape rapa "
+    "pain pan pane sale bar rind fond masa more mora col prise lot coco eau cafe piment grenade glace rape rapa "
     "marron noisette cassis pina oca hummer pasa grana pate clara papa ron ave media costa semi entier verde blanc "
     "blanca blanco bianco noir negro rouge rosso rossa nero fresco fresca grande petit petite el la le de del di da al "
     "au du en con sur su un una y o e d c i gr te tee germ mie mais pois baie coque colin mouton salvia lima menta"
@@ -99,6 +100,9 @@ DISHES = word_set(
     "burger meatball steak nugget schnitzel bolognese ragu gravy stock broth gratin streusel"
 ) | {"ice cream"}
 """What a recipe makes if its title says so. Its ingredients, not the word, then say what is in it."""
+
+OFTEN_BOUGHT = word_set("pasta noodle lasagna gnocchi dumpling tortilla wrap sandwich bun bagel steak stock broth")
+"""Dishes that a list may take for granted, unless the title says otherwise: "gluten-free pasta", "tofu steak"."""
 
 VAGUE_IN_STEPS = word_set(
     "toast roll wrap mince sandwich crust dough batter loaf cake pie pastry cone stuffing meat rib dripping brittle "

@@ -13,7 +13,9 @@ from dishlens.ingredients.words import Phrase, word_set
 _REACH = 3  # Words between a qualifier and its food: "gluten-free quick-cooking rolled oats".
 _ENDS_REACH = BREAKS | word_set("( ) fed the use add")
 _LACKING = {"nondairi": "milk", "meatless": "meat", "eggless": "egg", "gf": "gluten"}
-_SHARED_FREE = re.compile(r"\b(\w{1,20}-|gluten|dairy)(?:,| and| or| &|, and) (?=(?:\w{1,20}-,? ){0,5}(?:and |or )?\w{1,20}[- ]free\b)", re.I)
+_SHARED_FREE = re.compile(
+    r"\b(\w{1,20}-|gluten|dairy)(?:,| and| or| &|, and) (?=(?:\w{1,20}-,? ){0,5}(?:and |or )?\w{1,20}[- ]free\b)", re.I
+)
 
 
 @dataclass(frozen=True)

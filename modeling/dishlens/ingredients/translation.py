@@ -21,7 +21,9 @@ _ELISIONS = {"fr": ("d", "l"), "it": ("d", "l", "all", "dell", "sott", "un")}
 _LINKS = frozenset(["", "e", "n", "s", "en", "er", "es"])  # Between and after the parts of a German compound.
 _TYPED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _SHORTEST_PART = 4  # Of a compound whose other parts are unknown. "Ei" is in too many words.
-_SHORT_BUT_TELLING = word_set("käse mehl nuss brot lachs eier rahm senf soja")  # Other parts of that length also occur by chance.
+_SHORT_BUT_TELLING = word_set(
+    "käse mehl nuss brot lachs eier rahm senf soja"
+)  # Other parts of that length also occur by chance.
 _LONGEST_WORD = 50
 
 
@@ -61,7 +63,7 @@ class Language:
         if word in self.words:
             return (word,)
         for prefix in self._elisions:
-            if word.startswith(prefix) and (rest := word[len(prefix) :]) in self.words and rest[0] in "aeiouh":
+            if word.startswith(prefix) and (rest := word[len(prefix) :]) in self.words and rest[0] in "aeiouhœ":
                 return (prefix, rest) if len(rest) > 2 else ()
         return self._split_compound(word) if self._parts and len(word) <= _LONGEST_WORD else ()
 

@@ -1,6 +1,7 @@
 """Which recipes a search may return, and an account of each term."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from ..analysis import FilterAccount
 from ..errors import DishLensError
 from ..ingredients.groups import Group
-from ..ingredients.words import phrase, word_set
+from ..ingredients.words import phrase, word_set, words
 from . import store
 from .book import Cookbook
 from .scanning import scan
@@ -19,6 +20,7 @@ from .scanning import scan
 MAX_TERMS = 50
 MANY_UNMATCHED = 0.1  # The share of ingredient lines from which a filter says that it cannot vouch for a cookbook.
 SAMPLED_GROUPS = 16  # That share is taken over at most this many row groups, evenly spaced.
+RECENT_LINES = 50_000  # A large cookbook says "2 eggs" many times.
 _NOT_ABOUT_THE_FOOD = ("id", "url", "author", "cuisine", "nutrition", "photo", "photo_url")
 OTHER_TEXT = [name for name in store.SCHEMA.names if name not in ("ingredients", *_NOT_ABOUT_THE_FOOD)]
 
@@ -130,8 +132,8 @@ class RecipeFilter:
         """Generous, since leaving out too much is the safer mistake: all of a recipe's text counts."""
         vocabulary = self.book.vocabulary
         group, mentions = vocabulary.meaning(text), vocabulary.mentions(text)
-        needed = vocabulary.sifting_words(mentions.spellings)
-        found = scan(self.book, ["ingredients"], mentions, *needed)
+        needed = mentions.sifting_words(self._frequency)
+        found = scan(self.book, ["ingredients"], lru_cache(RECENT_LINES)(mentions), *needed)
         found = scan(self.book, OTHER_TEXT, mentions.in_text, *needed, known=found, context=["title", "ingredients"])
         suggestions = [] if group else vocabulary.similar(text)
         if suggestions and not found.any():
@@ -148,10 +150,11 @@ class RecipeFilter:
         group, mentions = vocabulary.meaning(text), vocabulary.mentions(text, usual=False)
         names = self._names(group)
 
+        @lru_cache(RECENT_LINES)
         def lists(line: str) -> bool:
             return mentions(line) and (not names or not names.isdisjoint(vocabulary.match(line)))
 
-        found = scan(self.book, ["ingredients"], lists, *vocabulary.sifting_words(mentions.spellings))
+        found = scan(self.book, ["ingredients"], lists, *mentions.sifting_words(self._frequency))
         if group is None:
             return _Outcome(found, None, vocabulary.similar(text), self._warning)
         return _Outcome(found, f"with {group.meaning}", warning=self._warning)
@@ -160,6 +163,12 @@ class RecipeFilter:
         vocabulary = self.book.vocabulary
         families = vocabulary.members(group).values() if group else ()
         return {name for family in families for name in family if name in vocabulary}
+
+    @cached_property
+    def _frequency(self) -> Counter[str]:
+        """How often the first recipes use each word."""
+        columns = self.book.group(0, ["ingredients", "instructions"]).columns
+        return Counter(words(" ".join(line for column in columns for lines in column.to_pylist() for line in lines)))
 
     @cached_property
     def _without_ingredients(self) -> np.ndarray:

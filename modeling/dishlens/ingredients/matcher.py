@@ -20,7 +20,7 @@ from dishlens.ingredients.phrases import (
     VAGUE,
     WEAK_HEADS,
 )
-from dishlens.ingredients.translation import translator
+from dishlens.ingredients.translation import Translator
 from dishlens.ingredients.words import Phrase, is_unspaced, words
 
 NOTHING = "-"
@@ -39,11 +39,11 @@ class Matcher:
         self._spellings = spellings
         self.family = family
         self.index = PhraseIndex({**dict.fromkeys(NOT_INGREDIENTS, NOTHING), **spellings})
-        self.translator = translator()
+        self.translator = Translator(self.index)
 
     def match(self, line: str) -> tuple[str, ...]:
         """The names that a line asks for, in order."""
-        tokens = self.translator.english(words(line), self.index)
+        tokens = self.translator.english(words(line))
         if not tokens or ("#" in line and _MARKDOWN_HEADING(line)):
             return ()
         if ":" in tokens or tokens[0] == "for":

@@ -1,6 +1,7 @@
 """The generous test behind "without X": does a text name X, or what usually holds it, anywhere?"""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
@@ -25,7 +26,7 @@ Sources = dict[Key, set[str]]
 
 _ALSO_UNITS = (["rib"], ["clove"])  # Of celery and garlic. The matcher tells which is meant.
 _AMOUNT = re.compile(r"\s*[\d¼½¾]+(?![\d.):-])").match  # A stray ingredient line, and no numbered step.
-_SENTENCE_END = re.compile(r"(?<=\w{3})\.(?=\s)|\s[-–]\s|\n")
+_SENTENCE_END = re.compile(r"\.(?<=\w{3}\.)(?=\s)|[-–](?<=\s.)(?=\s)|\n")
 
 
 class Mentions:
@@ -47,8 +48,8 @@ class Mentions:
             spelling: self._certain.get(spelling, set()) | (likely or {}).get(spelling, set())
             for spelling in (*self._certain, *(likely or ()))
         }
-        self.spellings = {*self._sources, *([literal] if literal else [])}
-        self._index = PhraseIndex(dict.fromkeys(self.spellings, ""))
+        self._spellings = {*self._sources, *([literal] if literal else [])}
+        self._index = PhraseIndex(dict.fromkeys(self._spellings, ""))
         self._have_cuts = frozenset().union(*map(matcher.family, HAVE_CUTS))
 
     def __call__(self, line: str) -> bool:
@@ -81,11 +82,28 @@ class Mentions:
                 return True
         return False
 
+    def sifting_words(self, frequency: Counter[str]) -> tuple[set[str], set[str]]:
+        """Words, and parts of words, of which a line that passes must hold one. Rare ones sift out the most lines."""
+
+        def rarest(spelling: Phrase) -> str:
+            return min((word for word in spelling if word[0].isalpha()), key=lambda word: (frequency[word], -len(word)))
+
+        by_word: dict[str, list[Phrase]] = {}
+        for spelling in self._spellings:
+            shortest = min((spelling[start:end] for start, end, _ in self._index.every(list(spelling))), key=len)
+            by_word.setdefault(rarest(shortest), []).append(spelling)
+        needed, fragments = set(by_word), set()
+        for language, foreign in self._matcher.translator.sources(by_word) if self._sources else ():
+            whole, parts = language.forms(rarest(foreign))
+            needed.update(whole)
+            fragments.update(parts)
+        return needed, fragments
+
     def _english(self, text: str) -> list[str]:
         tokens = words(_SENTENCE_END.sub(" ; ", spelled_out(text)))
         if not self._sources:
             return tokens
-        return self._matcher.translator.english(tokens, self._matcher.index, stray=True)
+        return self._matcher.translator.english(tokens, stray=True)
 
     def _found(self, tokens: list[str]) -> Iterator[tuple[int, int]]:
         """Where the term's spellings start and end, but for those that mean something else here."""

@@ -80,17 +80,22 @@ VAGUE = word_set(
 """Words that name no one ingredient without another."""
 
 ENGLISH = word_set(
-    "the of and or with for to in into on at a an as if is are it from plus about more each other your any such "
-    "many legume liter litre cl dl "
-    "g kg ml l cup tablespoon tbsp teaspoon tsp pound lb ounce oz inch quart can jar package bunch pinch slice piece "
-    "large medium small fresh dried chopped sliced minced grated ground whole taste optional sauce juice seed leaf "
-    "add stir mix heat cook bake serve until then over extra fine warm filet fillet bouquet free vegan "
-    "pain pan pane sale bar rind fond masa more mora col prise lot coco eau cafe piment grenade glace rape rapa "
-    "marron noisette cassis pina oca hummer pasa grana pate clara papa ron ave media costa semi entier verde blanc "
-    "blanca blanco bianco noir negro rouge rosso rossa nero fresco fresca grande petit petite el la le de del di da al "
-    "au du en con sur su un una y o e d c i gr te tee germ mie mais pois baie coque colin mouton salvia lima menta"
+    "the of and or with for to in into on at a an as if is are it from plus about more each other your any such all "
+    "many per g kg ml l cl dl liter litre cup tablespoon tbsp teaspoon tsp pound lb ounce oz inch quart can jar pot "
+    "glass package sachet bunch branch pinch slice piece kernel large medium small fresh dried chopped sliced minced "
+    "grated ground whole taste optional sauce juice seed leaf add stir mix pour blanch heat cook bake serve until then "
+    "over extra fine warm filet fillet bouquet free vegan pan bar rind fond lot glace rape semi germ legume tee "
+    "puree spray gas pizza burger grinder roux thai clarify complete aroma stuck die rugelach india jamaica"
 )
-"""Common words of English recipes, and words of the other languages that those also use: "pan", "pain", "sale"."""
+"""Common words of English recipes. They speak for a line's being English, whatever else they mean in Spanish."""
+
+BORROWED = word_set(
+    "pain pane sale mora col prise coco eau cafe piment grenade rapa marron noisette cassis pina oca hummer pasa grana "
+    "clara papa ron ave media costa verde vert blanc blanca blanco bianco noir negro rouge rosso rossa nero fresco "
+    "fresca grande petit petite el la le de del di da al au du en con sur su un una y o e d c i b gr te se mie mais "
+    "pois baie coque colin mouton salvia lima menta jus choux coulis confit saint"
+)
+"""Words of the other languages that English recipes sometimes use. Inside an English line they are not translated."""
 
 DISHES = word_set(
     "cake cupcake cheesecake shortcake gingerbread cookie biscuit biscotti shortbread macaron macaroon brownie muffin "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from dishlens.ingredients.groups import groups
 from dishlens.ingredients.index import PhraseIndex
@@ -28,12 +29,14 @@ class Qualifier:
 
 
 def spelled_out(line: str) -> str:
-    """ "Gluten- and dairy-free" as "Gluten-free dairy-free"."""
-    return _SHARED_FREE.sub(r"\1 free ", line) if "ree" in line else line
+    """Write "gluten- and dairy-free" as "gluten-free dairy-free"."""
+    return _SHARED_FREE.sub(r"\1 free ", line) if "free" in line.lower() else line
 
 
 def qualifiers(tokens: list[str], index: PhraseIndex) -> Iterator[Qualifier]:
     """The qualifiers among the words of a line."""
+    if _triggers().isdisjoint(tokens):
+        return
     for start, end, name in index.longest(tokens):
         lacks = _lacked(tuple(tokens[start:end]), name)
         if end < len(tokens) and tokens[end] == "free" and is_disqualifier(tokens, end):
@@ -69,6 +72,14 @@ def ruled_out(tokens: list[str], found: list[Qualifier], start: int, end: int) -
         if applies:
             lacks |= qualifier.lacks
     return lacks
+
+
+@cache
+def _triggers() -> frozenset[str]:
+    """Every qualifier holds one of these words."""
+    return frozenset(
+        ["free", "without", "non", *_LACKING, *(name[0] for name, group in groups().items() if group.diet)]
+    )
 
 
 def _lacked(spelling: Phrase, name: str) -> frozenset[str]:

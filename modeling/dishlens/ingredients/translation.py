@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from dishlens.ingredients.index import PhraseIndex
-from dishlens.ingredients.phrases import ENGLISH
+from dishlens.ingredients.phrases import BORROWED, ENGLISH
 from dishlens.ingredients.words import Memo, Phrase, phrase, word_set
 
 _FILE = Path(__file__).parent.parent / "assets" / "translations.csv"
@@ -21,9 +21,7 @@ _ELISIONS = {"fr": ("d", "l"), "it": ("d", "l", "all", "dell", "sott", "un")}
 _LINKS = frozenset(["", "e", "n", "s", "en", "er", "es"])  # Between and after the parts of a German compound.
 _TYPED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _SHORTEST_PART = 4  # Of a compound whose other parts are unknown. "Ei" is in too many words.
-_SHORT_BUT_TELLING = word_set(
-    "käse mehl nuss brot lachs eier rahm senf soja"
-)  # Other parts of that length also occur by chance.
+_SHORT_BUT_TELLING = word_set("käse mehl nuss brot lachs eier rahm senf soja")  # Others also occur by chance.
 _LONGEST_WORD = 50
 
 
@@ -44,6 +42,8 @@ class Language:
         parts = self.split(word)
         if word in self.words or (parts[-1:] == ("butter",) and word.endswith("butter")):
             return True
+        if word.endswith("ed") or (word.endswith("ering") and len(parts) == 1):  # "Speckled", "gathering"
+            return False
         is_whole = len(parts) > 1 or (parts and word.removeprefix(parts[0]) in _LINKS)
         return any(
             part not in self._shared and (is_whole or len(part) > _SHORTEST_PART or part in _SHORT_BUT_TELLING)
@@ -53,6 +53,12 @@ class Language:
     def owns(self, word: str) -> bool:
         """Whether a word is of this language, and not English as well."""
         return word not in self._shared and self.knows(word)
+
+    def forms(self, word: str) -> tuple[list[str], list[str]]:
+        """The words, and the parts of words, that `split` may find this one in."""
+        if word in self._parts:
+            return [], [word]
+        return [word, *(prefix + word for prefix in self._elisions)], []
 
     def foods(self, tokens: list[str]) -> int:
         """How many of the words are more than fillers. It breaks ties: "sale" is Italian salt, or French "salé"."""
@@ -94,21 +100,27 @@ class Language:
 
 
 class Translator:
-    """Chooses a line's language, and translates it."""
+    """Chooses a line's language, and translates it. `index` holds the English spellings."""
 
-    def __init__(self, languages: Iterable[Language]) -> None:
-        self._languages = list(languages)
+    def __init__(self, index: PhraseIndex) -> None:
+        self._index, self._languages = index, languages()
         self._known_in = Memo(lambda word: [one for one in self._languages if one.knows(word)]).__getitem__
-        self._is_foreign = Memo(lambda word: any(one.owns(word) for one in self._known_in(word))).__getitem__
+        self._may_be_foreign = Memo(self._is_not_english).__getitem__
 
-    def english(self, tokens: list[str], index: PhraseIndex, *, stray: bool = False) -> list[str]:
-        """A line in English words. `index` holds the English spellings.
+    def _is_not_english(self, word: str) -> bool:
+        return not self._index.longest([word]) and any(one.owns(word) for one in self._known_in(word))
+
+    def _is_foreign(self, word: str) -> bool:
+        return word not in BORROWED and self._may_be_foreign(word)
+
+    def english(self, tokens: list[str], *, stray: bool = False) -> list[str]:
+        """A line in English words.
 
         An English line comes back as it is, unless `stray` asks for the foreign words in it to be translated too.
         """
-        if not any(map(self._is_foreign, tokens)) and not all(map(self._known_in, tokens)):
+        if not any(map(self._may_be_foreign, tokens)) and not all(map(self._known_in, tokens)):
             return tokens
-        spans = index.longest(tokens)
+        spans = self._index.longest(tokens)
         named = {at for start, end, _ in spans for at in range(start, end)}
         english = [at in named or token in ENGLISH for at, token in enumerate(tokens)]
         if spans and all(english[at] or not self._is_foreign(token) for at, token in enumerate(tokens)):
@@ -118,13 +130,13 @@ class Translator:
         language = max(votes, key=lambda one: (votes[one], one.foods(tokens)))
         is_all_known = votes[language] == sum(token not in _MARKS for token in tokens)
         if votes[language] > sum(english) or is_all_known:
-            return _head_last(language.translate(tokens), index)
+            return _head_last(language.translate(tokens), self._index)
         if not stray:
             return tokens
         return [
             word
-            for token, is_english, languages in zip(tokens, english, known, strict=True)
-            for word in ([token] if is_english or not self._is_foreign(token) else languages[0].translate([token]))
+            for token, is_english, some in zip(tokens, english, known, strict=True)
+            for word in ([token] if is_english or not self._is_foreign(token) else some[0].translate([token]))
         ]
 
     def readings(self, term: Phrase) -> Iterator[Phrase]:
@@ -137,14 +149,14 @@ class Translator:
                     at = found.index("of")
                     yield (*found[at + 1 :], *found[:at])
 
-    def sources(self, words: set[str]) -> set[str]:
-        """Foreign words, of which a line must hold one, whole or in a compound, to be translated to any of `words`."""
-        return {
-            max(foreign, key=len)
-            for language in self._languages
-            for foreign, english in language.translations.items()
-            if not words.isdisjoint(phrase(english))
-        }
+    def sources(self, spellings: Mapping[str, list[Phrase]]) -> Iterator[tuple[Language, Phrase]]:
+        """The foreign phrases that can supply a word to one of the English spellings that are listed under it."""
+        for language in self._languages:
+            for foreign, english in language.translations.items():
+                own = phrase(english)
+                near = (spelling for word in own for spelling in spellings.get(word, ()))
+                if any(set(own) <= set(spelling) or set(spelling) <= set(own) for spelling in near):
+                    yield language, foreign
 
 
 def _head_last(tokens: list[str], index: PhraseIndex) -> list[str]:
@@ -160,11 +172,11 @@ def _head_last(tokens: list[str], index: PhraseIndex) -> list[str]:
 
 
 @cache
-def translator() -> Translator:
+def languages() -> list[Language]:
     """The built-in translations."""
     with _FILE.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    return Translator(Language(code, dict(_translations(rows, code))) for code in rows[0] if code != "english")
+    return [Language(code, dict(_translations(rows, code))) for code in rows[0] if code != "english"]
 
 
 def _translations(rows: list[dict[str, str]], code: str) -> Iterator[tuple[Phrase, str]]:

@@ -3,7 +3,6 @@
 import csv
 import difflib
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
@@ -149,14 +148,6 @@ class Vocabulary:
         close = [name for name in known if name in swaps] or difflib.get_close_matches(text, set(known), 3, 0.75)
         return list(dict.fromkeys(close))
 
-    def sifting_words(self, spellings: Iterable[Phrase]) -> tuple[set[str], set[str]]:
-        """Words, and parts of words in other languages, of which a line with any of the spellings must hold one."""
-        rarest = {
-            min((word for word in spelling if word[0].isalpha()), key=lambda word: (self._uses[word], -len(word)))
-            for spelling in spellings
-        }
-        return rarest, self._matcher.translator.sources(rarest)
-
     def extended(self, ingredients: Iterable[Ingredient]) -> "Vocabulary":
         """A copy with a user's ingredients. A known name gains aliases and parents, and the user's aliases win."""
         added = list(ingredients)
@@ -214,11 +205,6 @@ class Vocabulary:
         for spelling, name in self._spellings.items():
             found.setdefault(name, []).append(spelling)
         return found
-
-    @cached_property
-    def _uses(self) -> Counter[str]:
-        """How many spellings hold each word. "Sauce" would sift out few lines."""
-        return Counter(word for spelling in self._spellings for word in spelling)
 
     @cached_property
     def _matcher(self) -> Matcher:

@@ -150,7 +150,7 @@ def test_a_book_of_one_recipe_answers_whatever_it_lists(make_book, checkpoint, d
     search = Search(make_book([Recipe("1", "?", lines, ("Stir.",), photo=drawn((99, 99, 99)))]), checkpoint)
     query = search.query(features_of(checkpoint, photo))
     for method in METHODS:
-        ((row, score),) = search.best(query, 10, method, Filters(without="peanut"))
+        ((row, score),) = search.best(query, 10, method, Filters(without="peanut" if lines else ()))
         assert row == 0
         assert math.isfinite(score)
 

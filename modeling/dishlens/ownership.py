@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from .cookbook.layout import FILES as INDEX_FILES
-from .runtime.keys import file_digest
+from .hashing import file_digest
 
 WRITTEN = ".dishlens.json"  # In an output folder: the hash of each file, as dishlens wrote it.
 DRY_RUN = ".dry-run.json"  # As in hub/space_settings.py, which may import nothing.

@@ -13,8 +13,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from .errors import DishLensError
+from .hashing import digest, file_digest
 from .ownership import KEPT, Plan, files_in, plan_replacement
-from .runtime.keys import digest, file_digest
 
 log = logging.getLogger(__name__)
 

@@ -9,21 +9,11 @@ from pathlib import Path
 import xxhash
 
 from ..errors import DishLensError
+from ..hashing import digest as digest
+from ..hashing import file_digest as file_digest
 from ..storage import cache_folder
 
 SETTLED_NS = 2_000_000_000  # File times can be this coarse, so a younger file could change and keep them.
-
-
-def digest(*parts: object) -> str:
-    return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True, ensure_ascii=True).encode())
-
-
-def file_digest(path: Path) -> str:
-    state = xxhash.xxh3_128()
-    with path.open("rb") as file:
-        while block := file.read(1 << 22):
-            state.update(block)
-    return state.hexdigest()
 
 
 def weights_key(path: Path, prefix: str) -> tuple[str, int]:

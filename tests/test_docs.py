@@ -20,7 +20,9 @@ EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 def home(tmp_path, monkeypatch, tiny_model, menu, photo):
     """A folder with the files that the examples name."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("dishlens.runtime.checkpoint.BUILT_IN", tiny_model)
+    for name in ("built-in", "built-in-small"):
+        shutil.copytree(tiny_model, tmp_path / ".models" / name)
+    monkeypatch.setattr("dishlens.runtime.checkpoint.BUILT_IN_MODELS", tmp_path / ".models")
     monkeypatch.setattr("dishlens.quiet.set_up", lambda: None)
     monkeypatch.setattr("dishlens.demo.serve", Mock())  # It would block. The page has tests of its own.
     for name in ("lunch.jpg", "dinner.jpg"):

@@ -10,7 +10,7 @@ from conftest import ROOT
 
 PACKAGE = ROOT / "modeling" / "dishlens"
 LEVELS = {"cli": 3, "__main__": 3, "__init__": 3, "demo": 3, "lens": 2, "training": 2, "hub": 2, "model": 0}
-TRAVELS = {"torch", "transformers", "numpy", "PIL", "pillow_heif", "timm"}
+TRAVELS = {"torch", "transformers", "safetensors", "numpy", "PIL", "pillow_heif", "timm"}
 
 
 def imports(path):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -24,9 +25,19 @@ def test_a_photo_gives_all_the_parts(lens, photo):
 
 def test_the_json_has_the_documented_fields(lens, photo):
     answer = json.loads(json.dumps(lens(photo).to_dict()))
-    assert list(answer) == ["image", "is_food", "categories", "ingredients", "refined", "recipes", "filters"]
-    assert set(answer["recipes"][0]) == {"id", "title", "score", "matched", "missing", "url"}
-    assert set(answer["refined"][0]) == {"label", "score", "change", "before", "staple"}
+    assert list(answer) == [
+        "image",
+        "is_food",
+        "confident",
+        "off_menu",
+        "categories",
+        "ingredients",
+        "refined",
+        "recipes",
+    ]
+    assert set(answer["recipes", "filters"][0]) == {"id", "title", "score", "matched", "missing", "url", "relation"}
+    assert answer["categories"][0].keys() == {"label", "score", "family"} and answer["confident"] is True
+    assert set(answer["refined"][0]) == {"label", "score", "change", "before", "staple", "threshold"}
 
 
 def test_each_filter_term_is_accounted_for(lens, photo):
@@ -65,11 +76,37 @@ def test_corrections_move_ingredients_and_recipes(lens, photo):
     assert lens.revise(first, present=["onion"]).recipes[0].title == "mapo tofu with onion"
 
 
+@pytest.mark.parametrize("name", ["guacamole", "Guacamoles", "GUAC"])
+def test_naming_the_dish_moves_ingredients_and_recipes(lens, photo, name):
+    first = lens(photo)
+    revised = lens.revise(first, dish=name)
+    assert (revised.categories[0].label, revised.categories[0].score, revised.confident) == ("guacamole", 1, True)
+    before, after = ({one.label: one.after for one in lens.ingredient_scores(first, **o)} for o in ({}, {"dish": name}))
+    assert after["avocado"] > before["avocado"] + 0.2 and after["tofu"] < before["tofu"] - 0.2
+    assert revised.recipes[0].title.startswith("guacamole") and revised.recipes[0].relation == "same"
+
+
+def test_ingredients_move_the_dish(lens, photo):
+    first, other = lens([photo, tiny.draw(tiny.MENU["guacamole"][0], 999)])
+    mixtures = (replace(first, features=(1 - w) * first.features + w * other.features) for w in np.linspace(0, 1, 200))
+    unsure = next(one for one in map(lens.revise, mixtures) if one.categories[0].score < 0.99)
+    assert unsure.categories[0].label == "mapo tofu"
+    revised = lens.revise(unsure, present=["avocado"], absent=["tofu"])
+    assert revised.categories[0].label == "guacamole" and revised.recipes[0].title.startswith("guacamole")
+
+
+def test_recipes_say_whether_they_are_for_the_dish_and_come_whole_on_request(lens, photo):
+    recipes = lens(photo, full=True).to_dict()["recipes"]
+    assert [one["relation"] == "same" for one in recipes] == [one["title"].startswith("mapo") for one in recipes]
+    assert recipes[0]["ingredients"][0] == "400 g tofu" and recipes[0]["instructions"] == [tiny.MENU["mapo tofu"][2]]
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ({"present": ["tofuu"]}, "Did you mean 'tofu'"),
         ({"present": ["egg"], "absent": ["boiled egg"]}, "both present and absent"),
+        ({"dish": "guacomole"}, "no dish named 'guacomole'. Did you mean 'guacamole'"),
         ({"method": "magic"}, "unknown search method"),
         ({"top_recipes": -1}, "0 or more"),
     ],

@@ -17,7 +17,7 @@ class _Fields:
     def to_dict(self) -> dict[str, Any]:
         """The JSON form."""
         values = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}  # type: ignore[arg-type]
-        return {name: [_plain(item) for item in v] if isinstance(v, list) else v for name, v in values.items()}
+        return {name: [_plain(item) for item in v] if isinstance(v, list) else _plain(v) for name, v in values.items()}
 
 
 def _plain(item: Any) -> Any:
@@ -26,8 +26,11 @@ def _plain(item: Any) -> Any:
 
 @dataclass(frozen=True)
 class Category(_Fields):
+    """`family` is the food that this is a kind of, if any. A family's `score` includes its kinds'."""
+
     label: str
     score: float
+    family: str | None
 
 
 @dataclass(frozen=True)
@@ -41,18 +44,37 @@ class IngredientScore(_Fields):
 
 @dataclass(frozen=True)
 class Refined(_Fields):
-    """An ingredient that passed the threshold before the CRF or after it. `change` is kept, added or removed."""
+    """An ingredient that passed the threshold before the CRF or after it. `change` is kept, added or removed.
+
+    `threshold` is the score that it needs after the CRF.
+    """
 
     label: str
     score: float
     change: str
     before: float
     staple: bool
+    threshold: float
+
+
+@dataclass(frozen=True)
+class IngredientState(_Fields):
+    """Any ingredient's probability before the CRF and after it. `correction` is 1 for present, -1 for absent, or 0."""
+
+    label: str
+    before: float
+    after: float
+    threshold: float
+    staple: bool
+    correction: int
 
 
 @dataclass(frozen=True)
 class RecipeMatch(_Fields):
-    """`missing` is what else the recipe needs. `lens.cookbook[match.row]` is the whole recipe."""
+    """`relation` to the dish is same, related or other. `missing` is what else the recipe needs.
+
+    `lens.cookbook[match.row]` is the whole recipe.
+    """
 
     id: str
     title: str
@@ -60,7 +82,16 @@ class RecipeMatch(_Fields):
     matched: list[str]
     missing: list[str]
     url: str | None
+    relation: str
     row: int = field(repr=False)
+
+
+@dataclass(frozen=True)
+class FullRecipeMatch(RecipeMatch):
+    """A match with the recipe itself, as `full=True` gives it."""
+
+    ingredients: list[str]
+    instructions: list[str]
 
 
 @dataclass(frozen=True)
@@ -78,10 +109,15 @@ class FilterAccount(_Fields):
 
 @dataclass(frozen=True)
 class Analysis(_Fields):
-    """Each list is best first. `is_food` is None for a model that cannot tell, and `image` for a photo with no path."""
+    """Each list is best first. `is_food` is None for a model that cannot tell, and `image` for a photo with no path.
+
+    `off_menu` is what the food list takes the photo for, where it is probably none of a fine-tuned model's dishes.
+    """
 
     image: str | None
     is_food: bool | None
+    confident: bool
+    off_menu: Category | None
     categories: list[Category]
     ingredients: list[IngredientScore]
     refined: list[Refined]

@@ -1,6 +1,5 @@
 """`DishLens`, which joins the model, the cookbook and LIME."""
 
-import difflib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,12 +10,17 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 import torch
 
-from .analysis import Analysis, Category, IngredientScore, RecipeMatch, Refined
+from .analysis import Analysis, Category, FullRecipeMatch, IngredientScore, IngredientState, RecipeMatch, Refined
 from .cookbook.book import STARTER, Cookbook
-from .cookbook.filters import Filters, terms
+from .cookbook.filters import Filters
+from .cookbook.fit import check_fit, model_for
+from .cookbook.recipe_table import recipe_name
+from .cookbook.relations import Relations
 from .cookbook.search import Search
 from .errors import DishLensError
-from .model.answer import describe
+from .label_lookup import LabelLookup
+from .model.answer import Prediction, describe
+from .model.crf import Corrections
 from .model.photos import PhotoError, PhotoSource
 from .runtime.checkpoint import COOKBOOK, Checkpoint
 from .runtime.feature_cache import batched, read_ahead
@@ -31,13 +35,16 @@ if TYPE_CHECKING:
 class Options(Filters):
     """The keyword arguments of a call: the fields of `Filters`, and these.
 
-    `present` and `absent` are corrections: ingredients known to be in the dish, or not. `method` chooses the search.
+    `dish`, `present` and `absent` are corrections: what the dish is, and ingredients known to be in it or not.
+    `method` chooses the search. `full` adds the recipes themselves.
     """
 
+    dish: str | None = None
     present: Sequence[str] = ()
     absent: Sequence[str] = ()
     method: str = "default"
     assume_food: bool = False
+    full: bool = False
     top_categories: int = 5
     top_ingredients: int = 15
     top_recipes: int = 10
@@ -52,9 +59,10 @@ class DishLens:
     """A photo in; the dish, its ingredients and the best recipes out. Threads may share one."""
 
     def __init__(self, checkpoint: Checkpoint, cookbook: Cookbook, runtime: Runtime) -> None:
-        self.checkpoint, self.cookbook = checkpoint, cookbook
-        self.heads, self.spec = checkpoint.heads, checkpoint.spec
-        self.search = Search(cookbook, checkpoint)
+        check_fit(cookbook, checkpoint)
+        self.checkpoint, self.cookbook, self.search = checkpoint, cookbook, Search(cookbook, checkpoint.heads)
+        self.heads, self.spec = self.search.heads, checkpoint.spec
+        self._labels, self._relations = LabelLookup(self.spec, cookbook.vocabulary), Relations(self.search)
         self.tower = checkpoint.backbone.tower(runtime)
 
     @classmethod
@@ -69,13 +77,15 @@ class DishLens:
         device: str | None = None,
         fast: bool = True,
     ) -> Self:
-        """Load a folder or a Hub id, by default the built-in model. No code from the repository is run.
+        """Load a folder or a Hub id, "built-in" (the default) or "built-in-small". No code from a repository is run.
 
         `cookbook` defaults to the one saved beside the model, else the starter one. `fast=False` runs the backbone
         in plain PyTorch at full precision.
         """
         hub = {"token": token, "local_files_only": local_files_only}
-        checkpoint = Checkpoint.load(model if model is None else _named(model), revision=revision, **hub)
+        checkpoint = Checkpoint.load(
+            model_for(cookbook, **hub) if model is None else _named(model), revision=revision, **hub
+        )
         runtime = Runtime(device, fast)
         if cookbook is not None:
             book = Cookbook.load(_named(cookbook), **hub)
@@ -108,7 +118,7 @@ class DishLens:
     ) -> Iterator[tuple[PhotoSource, Analysis | PhotoError]]:
         """Each photo with its analysis, or with the reason why it cannot be read. Memory does not grow."""
         chosen = Options(**options)
-        evidence = self.evidence(chosen)
+        corrections = self._corrections(chosen)
 
         def read(batch: list[PhotoSource]) -> list[tuple[PhotoSource, np.ndarray | PhotoError]]:
             return [(photo, self._read(photo)) for photo in batch]
@@ -122,12 +132,34 @@ class DishLens:
                 if isinstance(pixels, PhotoError):
                     yield photo, pixels
                 else:
-                    yield photo, self._analyse(_path(photo), next(features), chosen, evidence)
+                    yield photo, self._analyse(_path(photo), next(features), chosen, corrections)
 
     def revise(self, analysis: Analysis, **options: Any) -> Analysis:
         """The same photo with other corrections or filters, without running the backbone again."""
         chosen = Options(**options)
-        return self._analyse(analysis.image, torch.from_numpy(analysis.features), chosen, self.evidence(chosen))
+        return self._analyse(analysis.image, torch.from_numpy(analysis.features), chosen, self._corrections(chosen))
+
+    def ingredient_scores(self, analysis: Analysis, **options: Any) -> list[IngredientState]:
+        """Every ingredient of the model under these corrections, the likeliest before the CRF first."""
+        corrections, labels = self._corrections(Options(**options)), self.spec.recipe_ingredients
+        prediction = Prediction.of(self.heads, torch.from_numpy(analysis.features), corrections)
+        if prediction.out.ingredient_logits is None:
+            return []
+        before, after = (
+            self.heads.merge(prediction.out.ingredient_logits)[0].sigmoid(),
+            prediction.refined.ingredients[0],
+        )
+        known = torch.zeros(len(labels)) if corrections.ingredients is None else corrections.ingredients
+        staples, rows = set(self.spec.staples), torch.stack([before, after, self.heads.label_thresholds()[1], known], 1)
+        states = [
+            IngredientState(label, was, now, threshold, label in staples, int(correction))
+            for label, (was, now, threshold, correction) in zip(labels, rows.tolist(), strict=True)
+        ]
+        return sorted(states, key=lambda state: -state.before)
+
+    def dish_names(self) -> dict[str, str]:
+        """Every name that `dish=` takes, with the dish's label."""
+        return dict(self._labels.dishes.names)
 
     def explain(
         self,
@@ -143,7 +175,7 @@ class DishLens:
 
         `stock` runs lime's own design with 1,000 samples. `progress` is told the samples done and their total.
         """
-        target = None if label is None or not label.strip() else self._target(label)
+        target = None if label is None or not label.strip() else self._labels.target(label)
         return self._explainer(photo, target, samples=samples, stock=stock, seed=seed, progress=progress)
 
     @cached_property
@@ -163,75 +195,55 @@ class DishLens:
         except PhotoError as error:
             return error
 
-    @torch.no_grad()
     def _analyse(
-        self, name: str | None, features: torch.Tensor, options: Options, evidence: torch.Tensor | None
+        self, name: str | None, features: torch.Tensor, options: Options, corrections: Corrections
     ) -> Analysis:
-        query = self.search.query(features, evidence)
-        logits, food = (None if part is None else part[0] for part in (query.out.logits, query.out.food_logit))
-        answer = describe(
-            self.heads,
-            logits,
-            food,
-            query.merged_logits,
-            query.refined,
-            top_categories=options.top_categories,
-            top_ingredients=options.top_ingredients,
-            assume_food=options.assume_food,
-        )
+        prediction = Prediction.of(self.heads, features, corrections)
+        assume_food = options.assume_food or corrections.dish is not None
+        counts = {"top_categories": max(options.top_categories, 1), "top_ingredients": options.top_ingredients}
+        answer = describe(self.heads, prediction, assume_food=assume_food, **counts)
+        categories = [Category(**entry) for entry in answer["categories"]]
+        off_menu = Category(**answer["off_menu"]) if answer["off_menu"] else None
         refined = [Refined(**entry) for entry in answer["refined"]]
         recipes = []
-        if options.top_recipes and (answer["is_food"] is not False or options.assume_food):
-            seen = {self.search.recipe_name(one.label) for one in refined if one.change != "removed"}
-            best = self.search.best(query, options.top_recipes, options.method, options)
-            recipes = [self._match(row, score, seen) for row, score in best]
-        categories = [Category(**entry) for entry in answer["categories"]]
-        ingredients = [IngredientScore(**entry) for entry in answer["ingredients"]]
-        vector, filters = features.numpy().copy(), self.search.filter.accounts(options)
-        return Analysis(name, answer["is_food"], categories, ingredients, refined, recipes, vector, filters)
+        if options.top_recipes and (answer["is_food"] is not False or assume_food):
+            dish = off_menu or next(iter(categories), None)
+            recipes = self._recipes(prediction, dish.label if dish else None, refined, options)
+        return Analysis(
+            image=name,
+            is_food=answer["is_food"],
+            confident=answer["confident"],
+            off_menu=off_menu,
+            categories=categories[: options.top_categories],
+            ingredients=[IngredientScore(**entry) for entry in answer["ingredients"]],
+            refined=refined,
+            recipes=recipes,
+            features=features.numpy().copy(),
+            filters=self.search.filter.accounts(options),
+        )
 
-    def _match(self, row: int, score: float, seen: set[str]) -> RecipeMatch:
-        names = [self.cookbook.ingredient_names[column] for column in self.cookbook.members(row)]
-        recipe_id, title, url = (self.cookbook.headings[column][row].as_py() for column in ("id", "title", "url"))
-        matched, missing = [name for name in names if name in seen], [name for name in names if name not in seen]
-        return RecipeMatch(recipe_id, title, round(score, 4), matched, missing, url, row)
+    def _recipes(
+        self, prediction: Prediction, dish: str | None, refined: list[Refined], options: Options
+    ) -> list[RecipeMatch]:
+        book, best = self.cookbook, self.search.best(prediction, options.top_recipes, options.method, options)
+        seen = {recipe_name(one.label, book.vocabulary) for one in refined if one.change != "removed"}
+        matches = []
+        for (row, score), relation in zip(best, self._relations(dish, [row for row, _ in best]), strict=True):
+            names = [book.ingredient_names[column] for column in book.members(row)]
+            recipe_id, title, url = (book.headings[column][row].as_py() for column in ("id", "title", "url"))
+            matched, missing = [name for name in names if name in seen], [name for name in names if name not in seen]
+            match = RecipeMatch(recipe_id, title, round(score, 4), matched, missing, url, relation, row)
+            matches.append(self._in_full(match) if options.full else match)
+        return matches
 
-    def evidence(self, options: Options) -> torch.Tensor | None:
-        """The corrections as the CRF takes them: 1, -1 or 0 for each recipe-level ingredient."""
-        present, absent = ({self._merged(name) for name in terms(names)} for names in (options.present, options.absent))
-        if both := present & absent:
-            raise DishLensError(f"{min(both)!r} is given as both present and absent")
-        if not present and not absent:
-            return None
-        return torch.tensor([float(name in present) - (name in absent) for name in self.spec.recipe_ingredients])
+    def _in_full(self, match: RecipeMatch) -> FullRecipeMatch:
+        recipe = self.cookbook[match.row]
+        return FullRecipeMatch(
+            **vars(match), ingredients=list(recipe.ingredients), instructions=list(recipe.instructions)
+        )
 
-    def _merged(self, text: str) -> str:
-        name = self._ingredient(text)
-        if name is None:
-            raise _unknown(text, "ingredient", self.spec.recipe_ingredients)
-        return self.spec.merged.get(name, name)
-
-    def _ingredient(self, text: str) -> str | None:
-        labels = {name.casefold(): name for name in (*self.spec.ingredients, *self.spec.recipe_ingredients)}
-        spellings = (text.strip().casefold(), self.cookbook.vocabulary.lookup(text), self.search.recipe_name(text))
-        exact = spellings[: 3 if spellings[1] else 1]
-        return next((labels[spelling] for spelling in exact if spelling in labels), None)
-
-    def _target(self, label: str) -> tuple[str, str]:
-        """The kind and name of a label. "ingredient:bacon" chooses the ingredient where a dish has the same name."""
-        kind, _, text = label.partition(":") if label.startswith(("dish:", "ingredient:")) else ("", "", label)
-        dishes = {name.casefold(): name for name in self.spec.categories}
-        if kind != "ingredient" and (dish := dishes.get(text.strip().replace("_", " ").casefold())):
-            return "dish", dish
-        if kind != "dish" and (ingredient := self._ingredient(text)):
-            return "ingredient", ingredient
-        raise _unknown(text, "dish or ingredient", [*self.spec.categories, *self.spec.recipe_ingredients])
-
-
-def _unknown(text: str, kind: str, known: list[str]) -> DishLensError:
-    close = difflib.get_close_matches(text[:100].lower(), known, 3)
-    hint = f" Did you mean {' or '.join(map(repr, dict.fromkeys(close)))}?" if close else ""
-    return DishLensError(f"this model knows no {kind} named {text[:100]!r}.{hint}")
+    def _corrections(self, options: Options) -> Corrections:
+        return self._labels.corrections(options.dish, options.present, options.absent)
 
 
 def _named(source: str | os.PathLike[str]) -> str | Path:

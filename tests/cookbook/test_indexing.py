@@ -18,6 +18,7 @@ from dishlens.cookbook.book import STARTER, Cookbook
 from dishlens.cookbook.recipe import Recipe
 from dishlens.cookbook.search import Search
 from dishlens.errors import DishLensError
+from dishlens.model.answer import Prediction
 from dishlens.runtime.backbone import Backbone
 
 SOUP, STEW, PIE = ("1", "Soup", "2 leeks"), ("2", "Stew", "1 kg beef"), ("3", "Pie", "3 apples")
@@ -184,13 +185,16 @@ def test_other_heads_search_the_same_index_without_the_towers(
     add(pictured("red", (200, 30, 30)), pictured("green", (30, 200, 30)))
     weights = shutil.copytree(tiny_model, tmp_path / "tuned") / "model.safetensors"
     tensors = {
-        name: t * 1.5 if name.startswith("heads.ingredient") else t.clone() for name, t in load_file(weights).items()
+        name: t * 1.5 if name.startswith("heads.network.ingredient") else t.clone()
+        for name, t in load_file(weights).items()
     }
     weights.unlink()
     save_file(tensors, weights)
     embedded()
-    searches = Search(add.book, checkpoint), DishLens.from_pretrained(weights.parent, add.book.folder).search
-    before, after = (search.scores(search.query(torch.ones(32)), "photo").tolist() for search in searches)
+    searches = Search(add.book, checkpoint.heads), DishLens.from_pretrained(weights.parent, add.book.folder).search
+    before, after = (
+        search.scores(Prediction.of(search.heads, torch.ones(32)), "photo").tolist() for search in searches
+    )
     assert before != after
     index(add.book.folder, add.book.folder, model=weights.parent)
     assert embedded() == (0, 0)

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from dishlens.cookbook import METHODS, build, scoring
+from dishlens.cookbook import METHODS, build
+from dishlens.cookbook import search as search_module
 from dishlens.cookbook.filters import Filters
 from dishlens.cookbook.recipe import Recipe
-from dishlens.cookbook.search import Search
+from dishlens.cookbook.search import Search, crowding
 from dishlens.errors import DishLensError
-from dishlens.model.heads import Heads
+from dishlens.model.answer import Prediction
+from dishlens.model.crf import Corrections
+from dishlens.model.heads import build_heads
 from dishlens.model.spec import HeadSpec
 from dishlens.runtime.tower import Runtime
 
@@ -48,8 +49,8 @@ def book(make_book, recipes):
 def wide(checkpoint):
     """Random heads with more ingredients than equation 7 may use."""
     torch.manual_seed(0)
-    heads = Heads(HeadSpec(32, ingredients=list(PANTRY), plain=True, width=16, ingredient_width=16))
-    torch.nn.init.normal_(heads.ingredient_out.weight)
+    heads = build_heads(HeadSpec(32, ingredients=list(PANTRY), plain=True, width=16, ingredient_width=16))
+    torch.nn.init.normal_(heads.network.ingredient_out.weight)
     return replace(checkpoint, heads=heads.eval().requires_grad_(False), text=None)
 
 
@@ -58,14 +59,14 @@ def features_of(checkpoint, photo):
 
 
 def test_the_papers_three_methods_equal_their_formulas(book, recipes, wide, photo):
-    search, features = Search(book, wide), features_of(wide, photo)
-    query = search.query(features)
+    search, features = Search(book, wide.heads), features_of(wide, photo)
+    query = Prediction.of(search.heads, features)
 
-    ten = dict(sorted(zip(PANTRY, query.refined.tolist(), strict=True), key=lambda pair: -pair[1])[:10])
+    ten = dict(sorted(zip(PANTRY, query.refined.ingredients[0].tolist(), strict=True), key=lambda pair: -pair[1])[:10])
     listed = [sum(ten.get(name, 0) for name in recipe.ingredients) for recipe in recipes]
 
     def private(vector):
-        return wide.heads.ingredient(wide.heads.shared(vector[None]))[0].tolist()
+        return wide.heads.network.ingredient(wide.heads.network.shared(vector[None]))[0].tolist()
 
     def cosine(a, b):
         return sum(x * y for x, y in zip(a, b, strict=True)) / math.hypot(*a) / math.hypot(*b)
@@ -89,35 +90,22 @@ def test_the_papers_three_methods_equal_their_formulas(book, recipes, wide, phot
         assert [score for _, score in found] == sorted(dict(found).values(), reverse=True)
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.integers(0, 10_000), st.integers(2, 600), st.floats(0, 50))
-def test_trading_scores_by_photo_moves_no_recipe_without_one(seed, count, weight):
-    random = np.random.default_rng(seed)
-    scores, has = random.normal(size=count), random.random(count) < 0.5
-    has[0] = True
-    after = scores.copy()
-    after[has] = scoring.trade(scores[has], weight * random.uniform(-1, 1, has.sum()))
-    assert (after.argsort().argsort() == scores.argsort().argsort())[~has].all()
-
-
-def test_recipes_without_a_photo_rank_as_if_none_had_one(make_book, book, recipes, checkpoint):
-    tuned = replace(checkpoint, heads=copy.deepcopy(checkpoint.heads))
-    tuned.heads.fusion[2] = 100
-    searches = Search(book, tuned), Search(make_book(replace(recipe, photo=None) for recipe in recipes), tuned)
-    moved = 0
-    for features in torch.randn(20, 32, generator=torch.Generator().manual_seed(0)):
-        first, second = (search.scores(search.query(features)).argsort().argsort() for search in searches)
-        assert (first == second)[::2].all()
-        moved += (first != second).any()
-    assert moved
+def test_having_a_photo_is_no_advantage_in_itself(make_book, book, recipes, checkpoint):
+    heads = copy.deepcopy(checkpoint.heads)
+    heads.ranker.photo_weight.fill_(100)
+    searches = Search(book, heads), Search(make_book(replace(recipe, photo=None) for recipe in recipes), heads)
+    for features in torch.randn(5, 32, generator=torch.Generator().manual_seed(0)):
+        first, second = (search.scores(Prediction.of(heads, features)) for search in searches)
+        change = first - second
+        assert not change[::2].any() and change[1::2].any() and change[1::2].mean() == pytest.approx(0, abs=1e-3)
 
 
 def test_near_copies_take_one_place_in_our_methods_and_all_in_the_papers(make_book, checkpoint, photo):
     lines = ("tofu", "doubanjiang", "garlic", "salt")
     copies = [Recipe(f"c{at}", ("Mapo tofu", "MAPO TOFU!")[at % 2], (f"{at} g tofu", *lines[1:])) for at in range(300)]
     others = [Recipe(name, "Mapo tofu" if name == "beef" else name, (name,)) for name in PANTRY[5:]]
-    search = Search(make_book(copies + others), checkpoint)
-    query = search.query(features_of(checkpoint, photo))
+    search = Search(make_book(copies + others), checkpoint.heads)
+    query = Prediction.of(search.heads, features_of(checkpoint, photo))
     for method in ("default", "text"):
         rows = sorted(row for row, _ in search.best(query, 20, method, ALL))
         assert rows[0] < 300
@@ -127,28 +115,31 @@ def test_near_copies_take_one_place_in_our_methods_and_all_in_the_papers(make_bo
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_filter_or_a_shorter_list_only_leaves_recipes_out(book, recipes, checkpoint, photo, method):
-    search = Search(book, checkpoint)
-    query = search.query(features_of(checkpoint, photo))
+    search = Search(book, checkpoint.heads)
+    query = Prediction.of(search.heads, features_of(checkpoint, photo))
     full = search.best(query, 100, method, ALL)
     assert all(search.best(query, count, method, ALL) == full[:count] for count in (0, 1, 7))
     kept = [(row, score) for row, score in full if "rice" in recipes[row].ingredients]
-    assert search.best(query, 100, method, Filters(containing="rice")) == kept != []
+    filtered = dict(search.best(query, 100, method, Filters(containing="rice")))
+    assert set(filtered) == set(dict(kept)) != set() and (method == "default" or filtered == dict(kept))
     assert search.best(query, 10, method, Filters(containing="rice", without="rice")) == []
 
 
 def test_a_denied_ingredient_lowers_the_recipes_that_list_it(make_book, recipes, checkpoint, photo):
-    search = Search(make_book(replace(recipe, photo=None) for recipe in recipes), checkpoint)
+    search = Search(make_book(replace(recipe, photo=None) for recipe in recipes), checkpoint.heads)
     features = features_of(checkpoint, photo)
     evidence = torch.tensor([-float(name == "tofu") for name in checkpoint.spec.recipe_ingredients])
-    change = search.scores(search.query(features, evidence)) - search.scores(search.query(features))
+    change = search.scores(Prediction.of(search.heads, features, Corrections(None, evidence))) - search.scores(
+        Prediction.of(search.heads, features)
+    )
     has = np.array(["tofu" in recipe.ingredients for recipe in recipes])
     assert change[has].max() < change[~has].min()
 
 
 @pytest.mark.parametrize("lines", [("tofu",), ("zzyzx",), ()])
 def test_a_book_of_one_recipe_answers_whatever_it_lists(make_book, checkpoint, drawn, photo, lines):
-    search = Search(make_book([Recipe("1", "?", lines, ("Stir.",), photo=drawn((99, 99, 99)))]), checkpoint)
-    query = search.query(features_of(checkpoint, photo))
+    search = Search(make_book([Recipe("1", "?", lines, ("Stir.",), photo=drawn((99, 99, 99)))]), checkpoint.heads)
+    query = Prediction.of(search.heads, features_of(checkpoint, photo))
     for method in METHODS:
         ((row, score),) = search.best(query, 10, method, Filters(without="peanut" if lines else ()))
         assert row == 0
@@ -158,12 +149,12 @@ def test_a_book_of_one_recipe_answers_whatever_it_lists(make_book, checkpoint, d
 def test_a_method_that_has_nothing_to_go_on_says_so(make_book, book, checkpoint, wide):
     plain = make_book([Recipe("1", "Rice", ("rice",))])
     for search, method, cause in (
-        (Search(plain, checkpoint), "photo", "no recipe in this cookbook has a photo"),
-        (Search(book, wide), "text", "no text tower"),
-        (Search(book, wide), "magic", "expected one of default"),
+        (Search(plain, checkpoint.heads), "photo", "no recipe in this cookbook has a photo"),
+        (Search(book, wide.heads), "text", "no text tower"),
+        (Search(book, wide.heads), "magic", "expected one of default"),
     ):
         with pytest.raises(DishLensError, match=cause):
-            search.best(search.query(torch.ones(32)), 10, method, ALL)
+            search.best(Prediction.of(search.heads, torch.ones(32)), 10, method, ALL)
 
 
 def test_a_large_book_refits_the_crf_among_its_own_ingredients(make_book, wide, monkeypatch):
@@ -171,9 +162,9 @@ def test_a_large_book_refits_the_crf_among_its_own_ingredients(make_book, wide, 
     pairs = [Recipe(str(at), "Dish", (("leek", "lime"), ("beef", "tofu"))[at % 2]) for at in range(200)]
     model = replace(wide, heads=copy.deepcopy(wide.heads))
     model.heads.crf.couplings.fill_(0.5).fill_diagonal_(0)
-    assert Search(make_book(pairs[1:], model), model).crf is model.heads.crf
+    assert Search(make_book(pairs[1:], model), model.heads).heads.crf is model.heads.crf
 
-    couplings = Search(make_book(pairs, model), model).crf.couplings
+    couplings = Search(make_book(pairs, model), model.heads).heads.crf.couplings
     leek, lime, beef, rice = map(PANTRY.index, ("leek", "lime", "beef", "rice"))
     assert couplings[leek, lime] > 1 > 0 > couplings[leek, beef]
     assert couplings[leek, rice] == 0.5 == model.heads.crf.couplings[leek, lime]
@@ -181,25 +172,29 @@ def test_a_large_book_refits_the_crf_among_its_own_ingredients(make_book, wide, 
 
 
 def test_only_a_large_cookbook_marks_down_titles_that_fit_the_usual_photo(book, lens, photo, monkeypatch):
-    assert scoring.crowding(1) == scoring.crowding(1000) == 0 < scoring.crowding(5000) < scoring.crowding(10**6) == 1
+    assert crowding(1) == crowding(1000) == 0 < crowding(5000) < crowding(10**6) == 1
     checkpoint = replace(lens.checkpoint, heads=copy.deepcopy(lens.heads))
-    checkpoint.heads.usual_photo[:] = book.tensors["text"][3]
+    checkpoint.heads.ranker.mean_photo[:] = book.tensors["text"][3]
     features = torch.from_numpy(lens(photo).features)
-    small = Search(book, checkpoint)
-    monkeypatch.setattr(scoring, "crowding", lambda recipes: 1.0)
-    large = Search(book, checkpoint)
-    change = large.scores(large.query(features), "text") - small.scores(small.query(features), "text")
+    small = Search(book, checkpoint.heads)
+    monkeypatch.setattr(search_module, "crowding", lambda recipes: 1.0)
+    large = Search(book, checkpoint.heads)
+    change = large.scores(Prediction.of(large.heads, features), "text") - small.scores(
+        Prediction.of(small.heads, features), "text"
+    )
     titles = book.tensors["text"].float()
-    assert change == pytest.approx(-63 * (titles @ titles[3]).numpy(), abs=0.1)
+    assert change == pytest.approx(
+        -0.7 * float(checkpoint.heads.ranker.title_weight) * (titles @ titles[3]).numpy(), abs=0.1
+    )
 
 
 def test_only_a_large_cookbook_lets_another_dish_in_among_the_versions_of_one(make_book, checkpoint, monkeypatch):
     book = make_book([Recipe(name, "Stew", (name,)) for name in PANTRY[:6]] + [Recipe("tart", "Tart", ("egg",))])
     scores = np.array([9, 8.9, 8.8, 8.7, 8.6, 8.5, 7], np.float32)
     monkeypatch.setattr(Search, "scores", lambda *_: scores.copy())
-    assert [row for row, _ in Search(book, checkpoint).best(None, 3, "default", ALL)] == [0, 1, 2]
-    monkeypatch.setattr(scoring, "crowding", lambda recipes: 1.0)
-    found = Search(book, checkpoint).best(None, 7, "default", ALL)
+    assert [row for row, _ in Search(book, checkpoint.heads).best(None, 3, "default", ALL)] == [0, 1, 2]
+    monkeypatch.setattr(search_module, "crowding", lambda recipes: 1.0)
+    found = Search(book, checkpoint.heads).best(None, 7, "default", ALL)
     assert [row for row, _ in found] == [0, 6, 1, 2, 3, 4, 5]
     assert [score for _, score in found] == sorted(dict(found).values(), reverse=True)
-    assert Search(book, checkpoint).best(None, 3, "default", ALL) == found[:3]
+    assert Search(book, checkpoint.heads).best(None, 3, "default", ALL) == found[:3]

@@ -51,7 +51,7 @@ def test_a_part_that_the_model_lacks_is_left_out(tiny_backbone, menu, photo, tmp
 
 def test_a_card_shows_groups_times_and_notes_as_text():
     more = {"ingredient_groups": ("Pastry", "<b>Filling"), "times": {"prep": "9 min"}, "notes": ("Cover <it>.",)}
-    card = RecipeMatch("1", "Pie", 1.0, [], [], None, 0), Recipe("1", "Pie", ("flour", "figs"), **more)
+    card = RecipeMatch("1", "Pie", 1.0, [], [], None, "same", 0), Recipe("1", "Pie", ("flour", "figs"), **more)
     html = str(views._templates.get_template("results.html").module.recipes([card], [], True))
     places = [
         html.index(text) for text in ("Pastry", "flour", "&lt;b&gt;Filling", "figs", "9 min", "Cover &lt;it&gt;.")

@@ -25,7 +25,7 @@ def fields(foods):
             yield name, f"missing or unknown fields: {sorted(wrong)}"
         elif food["commonness"] not in (0, 1, 2, 3) or name != name.lower().strip():
             yield name, "commonness is 0 to 3, and the name is in lower case"
-        if has & RECIPE and ("ingredient" in has or not RECIPE <= has or not isinstance(food["servings"], int)):
+        if has & RECIPE and ("ingredient" in has or not has >= RECIPE or not isinstance(food["servings"], int)):
             yield name, "a recipe has a title, whole servings, ingredients and steps, and no `ingredient`"
 
 
@@ -61,7 +61,7 @@ def steps_use_what_is_listed(foods, vocabulary):
         written = [*food["ingredients"], food["name"], food["title"], *food["other_names"]]
         listed, said = vocabulary.match_all(written), set(words(" ".join(written)))
         clauses = [clause for step in food["steps"] for clause in re.split(r"[.,;:]| and | with ", step)]
-        for clause, name in ((clause, name) for clause in clauses for name in vocabulary.match(clause)):
+        for clause, name in ((text, found) for text in clauses for found in vocabulary.match(text)):
             related = any(own in vocabulary.family(name) or name in vocabulary.family(own) for own in listed)
             spellings = (phrase(text) for text in (name, *vocabulary[name].aliases))
             shortened = any(own[-1] in said and own[-1] in words(clause) for own in spellings)

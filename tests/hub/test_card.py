@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from dishlens.evaluation.summary import rows
 from dishlens.hub.card import CREDITS, write_card
-from dishlens.runtime.checkpoint import BUILT_IN
+from dishlens.runtime.checkpoint import BUILT_IN_MODELS
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def card_of(tmp_path):
 
 
 def test_the_built_in_card_has_its_figures_command_and_credits(card_of):
-    card, record = card_of(BUILT_IN)
+    card, record = card_of(BUILT_IN_MODELS / "built-in-small")
     assert (card.data.base_model, card.data.license) == ("google/siglip2-base-patch16-224", "other")
     assert card.data.datasets is None  # They were local folders.
     assert {result.dataset_split for result in card.data.eval_results} == {"validation"}

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from dishlens.cookbook.couplings import fit_couplings
-from dishlens.model.crf import IngredientCRF, propagate
-from dishlens.model.heads import Heads
+from dishlens.model.crf import Corrections, DishIngredientCRF, LinkSource, propagate
+from dishlens.model.heads import build_heads
 from dishlens.model.spec import HeadSpec
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
@@ -30,10 +30,61 @@ def symmetric(size, scale):
     return upper + upper.T
 
 
-def crf_with(couplings, rates, strength):
-    crf = IngredientCRF(len(rates))
-    crf.couplings, crf.base_rates, crf.strength = couplings, rates, torch.tensor(strength)
+def crf_with(couplings, rates, weight):
+    crf = DishIngredientCRF(0, len(rates))
+    crf.couplings, crf.base_rates, crf.coupling_weight = couplings, rates, torch.tensor(weight)
     return crf
+
+
+def random_crf(dishes, ingredients, coupling_weight):
+    crf = DishIngredientCRF(dishes, ingredients)
+    crf.frequencies, crf.list_counts = torch.rand(dishes, ingredients) ** 3, torch.randint(1, 9, (dishes,)).float()
+    crf.link_source, crf.base_rates = torch.randint(4, (dishes,)), 0.5 * torch.rand(ingredients) + 0.01
+    crf.list_counts[crf.link_source == LinkSource.NONE] = 0
+    crf.couplings, crf.coupling_weight = symmetric(ingredients, 1.0), torch.tensor(coupling_weight)
+    crf.clamped_coupling_weight.zero_()
+    return crf
+
+
+def enumerated(crf, dish_logits, logits, named, clamped):
+    """The marginals of docs/how-it-works.md's joint distribution, summed over every dish and set of ingredients."""
+    states = torch.tensor(list(itertools.product((0.0, 1.0), repeat=len(logits))))
+    states = states[((2 * states - 1) * clamped >= 0).all(1)]
+    prior = dish_logits.masked_fill(~named, -torch.inf).softmax(0)
+    shares, counts = crf.link_shares(prior[None])[0, :, None], crf.list_counts[:, None]
+    free = (1 - shares) * logits.sigmoid() + shares * crf.frequencies
+    given_dish = torch.where(clamped != 0, (counts * crf.frequencies + crf.base_rates) / (counts + 1), free)
+    links = torch.where(states[None] > 0, given_dish[:, None], 1 - given_dish[:, None]).prod(2)
+    centred = states - crf.base_rates
+    joint = prior[:, None] * links * (crf.coupling_weight * ((centred @ crf.couplings) * centred).sum(1) / 2).exp()
+    joint /= joint.sum()
+    return joint.sum(1), joint.sum(0) @ states
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.integers(0, 10_000), st.sampled_from([(0.0, 1e-5), (0.04, 0.03)]), st.booleans(), st.integers(0, 3))
+def test_the_dish_and_its_ingredients_against_exhaustive_enumeration(seed, case, names_dishes, corrections):
+    """The dish links are summed exactly. The couplings, at a weight such as fitting finds, are approximated."""
+    torch.manual_seed(seed)
+    (coupling_weight, tolerance), dish_logits, logits = case, 2 * torch.randn(5), 2 * torch.randn(7) - 1
+    crf, named, clamped = (
+        random_crf(5, 7, coupling_weight),
+        torch.arange(5) < (2 if names_dishes else 5),
+        torch.zeros(7),
+    )
+    clamped[:corrections] = 2.0 * torch.randint(2, (corrections,)) - 1
+    found = crf(dish_logits[None], logits[None], Corrections(named, clamped if corrections else None))
+    dishes, ingredients = enumerated(crf, dish_logits, logits, named, clamped)
+    assert torch.allclose(found.dishes[0].exp(), dishes, atol=tolerance)
+    assert torch.allclose(found.ingredients[0], ingredients, atol=tolerance)
+    assert (ingredients - logits.sigmoid()).abs().max() > 1e-3 or not crf.link_source[named].any()
+
+
+def test_a_dish_without_a_recipe_borrows_no_ingredients():
+    torch.manual_seed(0)
+    crf, logits = random_crf(2, 6, 0.0), torch.randn(1, 6)
+    crf.link_source[:] = torch.tensor([LinkSource.NONE, LinkSource.STATED])
+    assert torch.allclose(crf(torch.tensor([[20.0, 0]]), logits).ingredients, logits.sigmoid(), atol=1e-5)
 
 
 @seeded
@@ -63,23 +114,25 @@ def test_the_likely_labels_alone_give_the_dense_result():
     torch.manual_seed(0)
     crf = crf_with(symmetric(300, 0.5), torch.full((300,), 0.02), 0.3)
     logits = 2.5 * torch.randn(4, 300) - 7
-    dense = crf(logits, likely=300)
+    dense = crf(None, logits, active_labels=300).ingredients
     assert (dense - logits.sigmoid()).abs().max() > 0.05
-    assert torch.allclose(crf(logits), dense, atol=0.01)
+    assert torch.allclose(crf(None, logits).ingredients, dense, atol=0.01)
 
 
 def test_base_rates_are_not_counted_twice():
     torch.manual_seed(0)
     rates = 0.3 * torch.rand(40) + 0.01
-    assert torch.allclose(crf_with(symmetric(40, 1.0), rates, 0.1)(rates.logit()[None])[0], rates, atol=0.01)
+    assert torch.allclose(
+        crf_with(symmetric(40, 1.0), rates, 0.1)(None, rates.logit()[None]).ingredients[0], rates, atol=0.01
+    )
 
 
-@pytest.mark.parametrize("strength", [0.0, 0.1])
-def test_evidence_is_certain_and_moves_friends_and_foes(strength):
+@pytest.mark.parametrize("weight", [0.0, 0.1])
+def test_evidence_is_certain_and_moves_friends_and_foes(weight):
     couplings = torch.tensor([[0, 2, -2, 0], [2, 0, 0, 0], [-2, 0, 0, 0], [0, 0, 0, 0.0]])
-    crf, logits = crf_with(couplings, torch.full((4,), 0.5), strength), torch.zeros(1, 4)
+    crf, logits = crf_with(couplings, torch.full((4,), 0.5), weight), torch.zeros(1, 4)
     for sign in (1, -1):
-        refined = crf(logits, torch.tensor([[sign, 0, 0, 0.0]]))[0]
+        refined = crf(None, logits, Corrections(None, torch.tensor([sign, 0, 0, 0.0]))).ingredients[0]
         assert refined[0] == (sign > 0) and refined[3] == pytest.approx(0.5)
         assert sign * (refined[1] - 0.5) > 0.2 and sign * (refined[2] - 0.5) < -0.2
 
@@ -98,6 +151,6 @@ def test_fitting_recovers_known_couplings():
 
 def test_fine_labels_merge_by_maximum():
     merged = {"boiled egg": "egg", "sliced egg": "egg"}
-    heads = Heads(HeadSpec(4, ingredients=["boiled egg", "rice", "sliced egg"], merged=merged))
+    heads = build_heads(HeadSpec(4, ingredients=["boiled egg", "rice", "sliced egg"], merged=merged))
     assert heads.spec.recipe_ingredients == ["egg", "rice"]
     assert heads.merge(torch.tensor([[-0.5, 3.0, -2.0]])).tolist() == [[-0.5, 3.0]]

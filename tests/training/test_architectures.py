@@ -86,14 +86,17 @@ def test_it_learns_saves_and_reloads(name, trained, reloaded, menu, photo):
     assert ("instruction_embeds" in elsewhere) == ("instructions" in case)
     here = lens.heads(torch.from_numpy(analysis.features)[None])
     for part in set(elsewhere) - {"pooler_output", "refined_probabilities"}:
-        assert getattr(here, part)[0].tolist() == pytest.approx(elsewhere[part], abs=2e-3)
+        assert getattr(here.network if part == "instruction_embeds" else here, part)[0].tolist() == pytest.approx(
+            elsewhere[part], abs=2e-3
+        )
 
 
 def test_ixml_weights_are_not_negative_and_only_the_last_block_moves(trained, tiny_backbone):
     from dishlens.runtime.backbone import Backbone
 
     heads = DishLens.from_pretrained(trained["ixml"][0]).heads
-    assert heads.encoder.min() >= 0 and heads.decoder.min() >= 0 and heads.decoder.max() > 0.5
+    code = heads.network.autoencoder
+    assert code.encoder.min() >= 0 and code.decoder.min() >= 0 and code.decoder.max() > 0.5
     before = Backbone.pretrained(str(tiny_backbone)).module().state_dict()
     after = DishLens.from_pretrained(trained["last block"][0]).model.backbone.state_dict()
     moved = {

@@ -56,7 +56,7 @@ def test_from_backbone_keeps_nothing_that_was_trained(tiny_model, tmp_path):
     record = train(tmp_path / "data", tmp_path / "out", model=str(tiny_model), from_backbone=True)
     heads = Checkpoint.load(tmp_path / "out").heads
     assert record["validation"] is None and "grandma's special" not in heads.spec.dishes
-    assert not heads.ingredient_out.weight.any() and not (tmp_path / "out" / "cookbook").exists()
+    assert not heads.network.ingredient_out.weight.any() and not (tmp_path / "out" / "cookbook").exists()
     analysis = top(DishLens.from_pretrained(tmp_path / "out"), "guacamole")
     assert analysis.categories[0].label == "guacamole" and "avocado" in [one.label for one in analysis.refined]
 
@@ -68,7 +68,7 @@ def test_a_cookbook_is_saved_beside_the_model_and_teaches_ingredients(tiny_model
     train(tmp_path / "data", tmp_path / "out", model=str(tiny_model), cookbook=tmp_path / "recipes.csv")
     analysis = top(DishLens.from_pretrained(tmp_path / "out"), "guacamole")
     assert analysis.recipes[0].title == "dish 7"
-    assert {"leek", "pea"} <= {one.label for one in analysis.ingredients if one.score > 0.25}
+    assert {"leek", "pea"} <= {one.label for one in analysis.refined if one.score > 0.5}
 
 
 def test_an_output_is_never_overwritten_unasked(tiny_model, menu, tmp_path):

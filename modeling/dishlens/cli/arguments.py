@@ -8,6 +8,8 @@ from ..cookbook import METHODS
 from ..model.spec import ARCHITECTURES
 from ..training.settings import PRECISIONS, PRESETS, SENTENCE_ENCODER, TASKS
 
+MODEL_HELP = "a folder, a Hub id, built-in (the default) or built-in-small, which is three times as fast"
+
 
 class _Columns(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, namespace: Any, value: Any, option: str | None = None) -> None:
@@ -39,7 +41,7 @@ def parser() -> argparse.ArgumentParser:
 
 def _shared(command: argparse.ArgumentParser, *names: str) -> None:
     options: dict[str, dict[str, Any]] = {
-        "model": {"metavar": "M", "help": "a folder or a Hub id (default: the built-in model)"},
+        "model": {"metavar": "M", "help": MODEL_HELP},
         "cookbook": {"metavar": "C", "help": "an index's folder or Hub id (default: the model's, else the starter)"},
         "examples": {"metavar": "DIR", "help": "photos for visitors to click"},
         "column": {
@@ -71,6 +73,7 @@ def _predict(command: argparse.ArgumentParser) -> None:
     command.add_argument("--assume-food", action="store_true", help="answer even if the photo does not look like food")
     listed: dict[str, Any] = {"action": "append", "default": [], "metavar": "INGREDIENT"}
     corrections = command.add_argument_group("corrections")
+    corrections.add_argument("--dish", metavar="NAME", help="this is the dish, by any of its names")
     corrections.add_argument("--present", **listed, help="this is in the dish")
     corrections.add_argument("--absent", **listed, help="this is not")
     recipes = command.add_argument_group("recipes")
@@ -78,6 +81,7 @@ def _predict(command: argparse.ArgumentParser) -> None:
     recipes.add_argument("--without", **listed, help="an ingredient, an allergen group, vegetarian or vegan")
     recipes.add_argument("--cuisine", help="only recipes of this cuisine")
     recipes.add_argument("--title", metavar="WORDS", help="only recipes with these words in the title")
+    recipes.add_argument("--full", action="store_true", help="print the recipes themselves")
     recipes.add_argument("--method", choices=METHODS, default="default", help="the last three are the paper's")
     for name, count in (("categories", 5), ("ingredients", 15), ("recipes", 10)):
         command.add_argument(f"--top-{name}", type=int, default=count, metavar="N", help=f"default: {count}")
@@ -101,7 +105,7 @@ def _train(command: argparse.ArgumentParser) -> None:
     _shared(command, "public", "column", "overwrite", "no-fast")
 
     start = command.add_argument_group("where to start")
-    start.add_argument("--model", metavar="M", help="a folder or a Hub id (default: the built-in model)")
+    start.add_argument("--model", metavar="M", help=MODEL_HELP)
     start.add_argument("--keep-dishes", action="store_true", help="add your dishes to those that the model knows")
     start.add_argument("--from-backbone", action="store_true", help="start from names alone, with no trained heads")
     start.add_argument("--backbone", metavar="ID", help="start from another transformers or timm network")

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from ..errors import DishLensError
 
 if TYPE_CHECKING:
-    from ..analysis import Analysis
     from ..lens import DishLens
 
 
@@ -50,6 +49,8 @@ def predict(
 ) -> int:
     from tqdm import tqdm
 
+    from .printing import readable
+
     paths, failed = list(_photo_paths(photos)), False
     results = _lens(model, cookbook, device, fast).stream(paths, **options)
     bar = tqdm(results, total=len(paths), unit=" photos", disable=None if len(paths) > 1 else True, delay=1)
@@ -61,7 +62,7 @@ def predict(
         elif isinstance(result, Exception):
             tqdm.write(printable(f"{path}: {result}"), file=sys.stderr)
         else:
-            tqdm.write(printable(_readable(result)))
+            tqdm.write(printable(readable(result)))
     return int(failed)
 
 
@@ -76,31 +77,6 @@ def _photo_paths(given: list[str]) -> Iterator[str]:
             yield from found
         else:
             raise DishLensError(f"expected photos in {name}, found none")
-
-
-def _readable(analysis: "Analysis") -> str:
-    lines = [str(analysis.image)]
-    if analysis.is_food is False:
-        lines.append("  This does not look like food." + ("" if analysis.recipes else " --assume-food answers anyway."))
-    kept = [one for one in analysis.refined if one.change != "removed"]
-    for heading, items in (
-        ("Dish", [f"{one.label} {one.score:.0%}" for one in analysis.categories]),
-        ("Ingredients", [f"{one.label} {one.score:.0%}" for one in analysis.ingredients if not one.staple]),
-        ("After the CRF", [f"{one.label}{' (added)' * (one.change == 'added')}" for one in kept if not one.staple]),
-        ("Removed", [one.label for one in analysis.refined if one.change == "removed"]),
-        ("Staples", [one.label for one in kept if one.staple]),
-    ):
-        lines += [f"  {heading:<15}{', '.join(items)}"] if items else []
-    lines += [f"  {'Filter':<15}{account.message}" for account in analysis.filters]
-    for place, recipe in enumerate(analysis.recipes, 1):
-        matched = f"  ({', '.join(recipe.matched[:6])})" if recipe.matched else ""
-        link = f"  {recipe.url}" if recipe.url else ""
-        lines.append(
-            f"  {'Recipes' if place == 1 else '':<13}{place:>3}. {' '.join(recipe.title.split())}{matched}{link}"
-        )
-    if analysis.ingredients and not analysis.recipes:
-        lines.append("  No recipe matches.")
-    return "\n".join(lines) + "\n"
 
 
 def explain(

@@ -9,7 +9,7 @@ import numpy as np
 import xxhash
 
 from ..ingredients.words import words
-from ..model.picturing import Bags
+from ..model.projection import Bags
 from .recipe import Recipe
 
 TENSORS = ("word_offsets", "word_keys", "word_counts")  # The fields of `Bags`, as an index names them.

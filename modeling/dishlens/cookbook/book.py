@@ -14,7 +14,7 @@ from scipy import sparse
 
 from ..errors import DishLensError
 from ..ingredients import Ingredient, Vocabulary
-from ..model.picturing import Bags
+from ..model.projection import Bags
 from ..model.spec import check_format
 from ..runtime.backbone import read_json, read_tensors
 from ..runtime.checkpoint import ASSETS

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
-import torch
 from PIL import Image
 
 from ..analysis import Analysis
-from ..lens import DishLens, Options
+from ..lens import DishLens
 from . import limits
 
 if TYPE_CHECKING:
@@ -86,19 +85,11 @@ def results(lens: DishLens, analysis: Analysis, options: dict[str, Any]) -> dict
 
 def _bars(lens: DishLens, analysis: Analysis, options: dict[str, Any]) -> list[Bar]:
     """In the order of the photo's own scores, so that ticking one does not shuffle the rest."""
-    evidence = lens.evidence(Options(**options))
-    query = lens.search.query(torch.from_numpy(analysis.features), evidence)
-    if query.merged_logits is None or query.refined is None:
-        return []
-    labels, changes = lens.spec.recipe_ingredients, {one.label: one.change for one in analysis.refined}
-    before, after = query.merged_logits.sigmoid().tolist(), query.refined.tolist()
-    known = [0] * len(labels) if evidence is None else evidence.int().tolist()
-    bars, room, staples = [], BARS, set(lens.spec.staples)
-    for at in query.merged_logits.argsort(descending=True, stable=True).tolist():
-        label = labels[at]
-        if room > 0 or label in changes or known[at]:
-            bars.append(Bar(label, before[at], after[at], changes.get(label), label in staples, known[at]))
-            room -= label not in staples
+    changes, bars, room = {one.label: one.change for one in analysis.refined}, [], BARS
+    for one in lens.ingredient_scores(analysis, **options):
+        if room > 0 or one.label in changes or one.correction:
+            bars.append(Bar(one.label, one.before, one.after, changes.get(one.label), one.staple, one.correction))
+            room -= not one.staple
     return bars
 
 

@@ -14,6 +14,7 @@ from ..cookbook.search import Search
 from ..data import load_photos
 from ..data.examples import Examples
 from ..errors import DishLensError
+from ..model.answer import Prediction
 from ..runtime.checkpoint import Checkpoint
 from ..runtime.tower import Runtime
 from . import metrics
@@ -48,7 +49,7 @@ def evaluate(
     scores = score_model(checkpoint, examples, runtime)
     result = {"split": name, **scores.figures, "unreadable": dict(photos.unreadable), "notes": photos.notes}
     if against is not None:
-        other = score_model(Checkpoint.load(None if against == "built-in" else against), examples, runtime)
+        other = score_model(Checkpoint.load(against), examples, runtime)
         result["randomisation"] = compare(scores, other)
     return result
 
@@ -78,10 +79,10 @@ def _retrieval(checkpoint: Checkpoint, examples: Examples, features: torch.Tenso
     dishes = np.array([examples.rows[at]["category"] or "" for at in distinct.values()])
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         build_index([recipes[at] for at in distinct.values()], Path(folder) / "book", checkpoint, runtime)
-        search = Search(Cookbook(Path(folder) / "book"), checkpoint)
+        search = Search(Cookbook(Path(folder) / "book"), checkpoint.heads)
         own, of_dish = [], []
         for at, recipe in recipes.items():
-            found = torch.from_numpy(search.scores(search.query(features[at]))).nan_to_num(-1e9)[None]
+            found = torch.from_numpy(search.scores(Prediction.of(search.heads, features[at])))[None]
             own.append(
                 metrics.ranks(found, torch.arange(len(distinct))[None] == row_of[recipe.title, recipe.ingredients])
             )

@@ -1,16 +1,19 @@
 """A model's figures on one labelled split."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..cookbook.store import name_key
 from ..data.examples import Examples, dense
+from ..dish_names import DishNames
 from ..ingredients import Vocabulary
+from ..model.answer import describe_dishes
 from ..model.heads import Heads
+from ..model.spec import HeadSpec
 from . import metrics
 
 FREQUENCY_BANDS = {"rare": (0, 0.01), "occasional": (0.01, 0.1), "common": (0.1, 1.0)}  # Shares of the photos.
@@ -25,48 +28,67 @@ class Scores:
 
 
 @torch.no_grad()
-def score(heads: Heads, examples: Examples, features: torch.Tensor) -> Scores:
-    """A true label that the model lacks counts as a miss."""
-    scores = Scores({"photos": len(examples)})
-    kept: dict[str, list[torch.Tensor]] = {"logits": [], "ingredient_logits": [], "food_logit": []}
-    for part in features.split(1024):
+def score(
+    heads: Heads, examples: Examples, features: torch.Tensor, accepted: Mapping[str, Sequence[str]] | None = None
+) -> Scores:
+    """A true label that the model lacks counts as a miss. `accepted` lists the right answers for some labels."""
+    scores, spec = Scores({"photos": len(examples)}), heads.spec
+    food, dishes, before, after = [], [], [], []
+    for part in features.split(512):
         out = heads(part)
-        for name, parts in kept.items():
-            parts += [] if getattr(out, name) is None else [getattr(out, name)]
-    if kept["food_logit"]:
-        scores.figures["accepted_as_food"] = float((torch.cat(kept["food_logit"]) > 0).float().mean())
-    if kept["logits"] and any(examples.column("category")):
-        _categories(scores, heads.spec.categories, torch.cat(kept["logits"]), examples.column("category"))
-    if kept["ingredient_logits"] and any(examples.ingredients):
-        _ingredients(scores, heads, torch.cat(kept["ingredient_logits"]), examples)
+        refined = heads.refine(out)
+        food += [] if out.food_logit is None else (out.food_logit > 0).tolist()
+        if refined.dishes is not None and spec.num_categories:
+            dishes += [describe_dishes(heads, row[None], 5) for row in refined.dishes]
+        if out.ingredient_logits is not None:
+            before.append(out.ingredient_logits)
+            after.append(refined.ingredients)
+    if food:
+        scores.figures["accepted_as_food"] = float(np.mean(food))
+    if dishes and any(names := examples.column("category")):
+        _categories(scores, spec, [(n, one) for n, one in zip(names, dishes, strict=True) if n], accepted or {})
+    if before and any(examples.ingredients):
+        _ingredients(scores, heads, torch.cat(before), torch.cat(after), examples)
     return scores
 
 
-def _categories(scores: Scores, labels: list[str], logits: torch.Tensor, names: list[str | None]) -> None:
-    at, truth = [i for i, name in enumerate(names) if name], [name for name in names if name]
-    position = {name_key(label): i for i, label in enumerate(labels)}
-    exact = {label: i for i, label in enumerate(labels)}
-    right = torch.tensor([exact.get(n, position.get(name_key(n), -1)) for n in truth])[:, None] == torch.arange(
-        len(labels)
-    )
-    rank, (confidence, answer) = metrics.ranks(logits[at], right), logits[at].softmax(1).max(1)
-    hit = (rank == 0).tolist()
+def right_answers(spec: HeadSpec, labels: set[str], accepted: Mapping[str, Sequence[str]]) -> dict[str, set[str]]:
+    """For each of the data's labels: the dish that it names, and that dish's kinds unless the data labels those too."""
+    names = DishNames(spec.categories, spec.other_names)
+    named = {label: set(filter(None, map(names.find, accepted.get(label, [label])))) for label in labels}
+    taken = {dish for label in labels - set(accepted) for dish in named[label]}
+    kinds = [(kind, family) for kind, family in spec.voting_families.items() if kind not in taken]
+    return {label: own | {kind for kind, family in kinds if family in own} for label, own in named.items()}
+
+
+def _categories(
+    scores: Scores, spec: HeadSpec, answers: list[tuple[str, dict[str, Any]]], accepted: Mapping[str, Sequence[str]]
+) -> None:
+    truth = [name for name, _ in answers]
+    right = right_answers(spec, set(truth), accepted)
+    hits_in_five = [[one["label"] in right[name] for one in answer["categories"]] for name, answer in answers]
+    first, hit = [answer["categories"][0] for _, answer in answers], [own[0] for own in hits_in_five]
+    confident = [good for good, (_, answer) in zip(hit, answers, strict=True) if answer["confident"]]
     photos, hits = Counter(truth), Counter(name for name, good in zip(truth, hit, strict=True) if good)
-    confused = Counter((name, labels[a]) for name, a, good in zip(truth, answer.tolist(), hit, strict=True) if not good)
+    confused = Counter((name, one["label"]) for name, one, good in zip(truth, first, hit, strict=True) if not good)
     scores.counts["top1"] = np.stack([hit, np.ones(len(hit))], 1)
     scores.figures["category"] = {
-        "photos": len(at),
-        "choices": len(labels),
-        "top1": float((rank < 1).float().mean()),
-        "top5": float((rank < 5).float().mean()),
-        "calibration_error": metrics.calibration_error(confidence, rank == 0),
-        "unknown_dishes": sorted({name for name, known in zip(truth, right.any(1), strict=True) if not known}),
+        "photos": len(truth),
+        "choices": spec.num_categories,
+        "top1": float(np.mean(hit)),
+        "top5": float(np.mean([any(own) for own in hits_in_five])),
+        "confident": len(confident) / len(truth),
+        "right_when_confident": float(np.mean(confident)) if confident else None,
+        "calibration_error": metrics.calibration_error(
+            torch.tensor([one["score"] for one in first]), torch.tensor(hit)
+        ),
+        "unknown_dishes": sorted(name for name, own in right.items() if not own),
         "per_dish": {name: {"photos": count, "top1": hits[name] / count} for name, count in sorted(photos.items())},
         "confused": [{"dish": a, "taken_for": b, "photos": count} for (a, b), count in confused.most_common(10)],
     }
 
 
-def _ingredients(scores: Scores, heads: Heads, logits: torch.Tensor, examples: Examples) -> None:
+def _ingredients(scores: Scores, heads: Heads, logits: torch.Tensor, refined: torch.Tensor, examples: Examples) -> None:
     spec, at = heads.spec, [i for i, names in enumerate(examples.ingredients) if names]
     lacking = sorted({name for names in examples.ingredients for name in names or ()} - set(spec.ingredients))
     merged_names = {name: Vocabulary.default().merged(name) for name in lacking} | spec.merged
@@ -80,18 +102,23 @@ def _ingredients(scores: Scores, heads: Heads, logits: torch.Tensor, examples: E
         return torch.nn.functional.pad(values, (0, truth.shape[1] - values.shape[-1]), value=value)
 
     truth, merged = level(spec.recipe_ingredients, merged_names), heads.merge(logits[at])
-    before, after = padded(merged.sigmoid(), truth), padded(torch.cat([heads.crf(p) for p in merged.split(512)]), truth)
-    bars, refined_bars = heads.bars()
-    chosen, share, shown = after >= padded(refined_bars, truth, 1), truth.mean(0), before.topk(min(15, before.shape[1]))
+    before, after = padded(merged.sigmoid(), truth), padded(refined[at], truth)
+    thresholds, refined_thresholds = heads.label_thresholds()
+    chosen, share, shown = (
+        after >= padded(refined_thresholds, truth, 1),
+        truth.mean(0),
+        before.topk(min(15, before.shape[1])),
+    )
     bands = {name: (share > low) & (share <= high) for name, (low, high) in FREQUENCY_BANDS.items()}
     scores.counts["micro_f1"] = metrics.f1_counts(chosen.float(), truth)
     figures = scores.figures["ingredients"] = {
         "photos": len(at),
-        "without_crf": metrics.f1(before >= padded(bars, truth, 1), truth),
+        "without_crf": metrics.f1(before >= padded(thresholds, truth, 1), truth),
         "with_crf": metrics.f1(chosen, truth),
         "without_crf_at_half": metrics.f1(before >= 0.5, truth),
         "with_crf_at_half": metrics.f1(after >= 0.5, truth),
-        "ranking": metrics.at_k(before, truth),
+        "ranking": metrics.at_k(after, truth),
+        "ranking_without_crf": metrics.at_k(before, truth),
         "calibration_error": metrics.calibration_error(
             shown.values.flatten(), truth.gather(1, shown.indices).flatten()
         ),
@@ -103,4 +130,6 @@ def _ingredients(scores: Scores, heads: Heads, logits: torch.Tensor, examples: E
     }
     if any(examples.column("ingredient_labels")):  # A benchmark's own labels, before any are merged.
         fine = level(spec.ingredients, {})
-        figures["as_labelled"] = metrics.f1(padded(logits[at].sigmoid() >= heads.bars(fine=True)[0], fine), fine)
+        figures["as_labelled"] = metrics.f1(
+            padded(logits[at].sigmoid() >= heads.label_thresholds(fine=True)[0], fine), fine
+        )

@@ -8,6 +8,8 @@ def rows(figures: dict[str, Any]) -> list[tuple[str, float]]:
     found = []
     if category := figures.get("category"):
         found += [("Dish top-1", category["top1"]), ("Dish top-5", category["top5"])]
+        found.append(("Dish named with confidence", category.get("confident")))
+        found.append(("Dish right when confident", category.get("right_when_confident")))
         found.append(("Dish calibration error", category["calibration_error"]))
     if ingredients := figures.get("ingredients"):
         kinds = {"as_labelled": "as labelled", "without_crf": "without the CRF", "with_crf": "with the CRF"}
@@ -23,7 +25,7 @@ def rows(figures: dict[str, Any]) -> list[tuple[str, float]]:
         found += [(f"Recipe {name.replace('_', ' ')} {among}", v) for name, v in retrieval.items() if "@" in name]
     if "accepted_as_food" in figures:
         found.append(("Accepted as food", figures["accepted_as_food"]))
-    return [(name, round(100 * value, 1)) for name, value in found]
+    return [(name, round(100 * value, 1)) for name, value in found if value is not None]
 
 
 def as_text(result: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from scipy.special import expit
 from sklearn.metrics import pairwise_distances
 
 from ..errors import DishLensError
+from ..model.families import candidates
 from ..model.heads import Heads
 from ..model.photos import PhotoSource, load_photo
 from ..model.pixels import PixelSpec
@@ -23,6 +24,7 @@ from .sampling import blank_out, design, segment
 
 SAMPLES, STOCK_SAMPLES, MAX_SAMPLES = 80, 1000, 10_000
 PICTURE_SIDE = 1024
+MOST_LOG_ODDS = 6.0
 REMEMBERED = 16  # Photos whose samples are kept, so that a map for another label needs no backbone.
 
 Progress = Callable[[int, int], None]
@@ -100,9 +102,8 @@ class Explainer:
     def log_odds(self, features: torch.Tensor, kind: str, label: str) -> np.ndarray:
         out, spec = self.heads(features), self.heads.spec
         if kind == "dish":
-            at = spec.categories.index(label)
-            others = out.logits.index_fill(1, torch.tensor(at), -1e4)
-            return (out.logits[:, at] - others.logsumexp(1)).numpy()
+            own = torch.tensor([label in (name, spec.voting_families.get(name)) for name in spec.categories])
+            return (out.logits[:, own].logsumexp(1) - out.logits.masked_fill(own, -1e4).logsumexp(1)).numpy()
         if label in spec.recipe_ingredients:
             return self.heads.merge(out.ingredient_logits)[:, spec.recipe_ingredients.index(label)].numpy()
         return out.ingredient_logits[:, spec.ingredients.index(label)].numpy()
@@ -113,7 +114,7 @@ class Explainer:
         if out.food_logit is not None and out.food_logit <= 0:
             raise DishLensError("this does not look like food. Name a dish or an ingredient to explain it anyway.")
         if out.logits is not None:
-            return "dish", spec.categories[int(out.logits.argmax())]
+            return "dish", candidates(spec, out.logits[0].softmax(0), 1, float(self.heads.kind_share))[0].label
         staples = torch.tensor([name in spec.staples for name in spec.recipe_ingredients])
         return "ingredient", spec.recipe_ingredients[
             int((self.heads.merge(out.ingredient_logits) - 1e4 * staples).argmax())
@@ -124,9 +125,11 @@ def fit(shown: np.ndarray, log_odds: np.ndarray, stock: bool, seed: int) -> np.n
     """Each region's weight in lime's locally weighted linear model.
 
     lime fits the probability, which many samples leave near zero. Its square root gets more from few samples,
-    without the weight that log-odds would give to differences among hopeless ones.
+    without the weight that log-odds would give to differences among hopeless ones. A label so certain that no
+    sample would move it is tempered first.
     """
-    values = expit(log_odds.astype(np.float64)) ** (1 if stock else 0.5)
+    temperature = 1 if stock else max(1, log_odds[0] / MOST_LOG_ODDS)
+    values = expit(log_odds.astype(np.float64) / temperature) ** (1 if stock else 0.5)
     distances = pairwise_distances(shown, shown[:1], metric="cosine").ravel()
     base = LimeImageExplainer(random_state=seed).base
     _, pairs, _, _ = base.explain_instance_with_data(shown, values[:, None], distances, 0, shown.shape[1], "none")

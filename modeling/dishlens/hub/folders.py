@@ -12,7 +12,7 @@ from ..cookbook.book import Cookbook
 from ..errors import DishLensError
 from ..ownership import new_edition
 from ..runtime.backbone import read_json
-from ..runtime.checkpoint import BUILT_IN, RECORD, Checkpoint
+from ..runtime.checkpoint import BUILT_IN_MODELS, RECORD, Checkpoint
 from .card import CARD, HERE, LICENCE, write_card, write_cookbook_card
 from .examples import Example, open_examples, write_examples
 from .package import PACKAGE, TOP
@@ -78,6 +78,10 @@ def write_space(folder: Path, repo: str, settings: dict[str, str | None], exampl
     for file in {file for pattern in _PACKAGE_FILES for file in PACKAGE.glob(pattern)}:
         inside = file.relative_to(PACKAGE)
         is_litter = any(part.startswith((".", "__pycache__")) for part in inside.parts)
-        if file.is_file() and not is_litter and not any(map(file.is_relative_to, (BUILT_IN, PACKAGE / "hub" / "top"))):
+        if (
+            file.is_file()
+            and not is_litter
+            and not any(map(file.is_relative_to, (BUILT_IN_MODELS, PACKAGE / "hub" / "top")))
+        ):
             (folder / SPACE_PACKAGE / inside).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, folder / SPACE_PACKAGE / inside)

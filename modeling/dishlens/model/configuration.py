@@ -4,6 +4,7 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
+from .migration import migrate_spec
 from .spec import FORMAT_VERSION, HeadSpec, check_format
 
 
@@ -33,7 +34,7 @@ class DishLensConfig(PreTrainedConfig):
     ) -> None:
         check_format(format_version, "this checkpoint")
         self.backbone_settings = _without_kernels(backbone_settings or {})
-        self.heads = heads or {}
+        self.heads = migrate_spec(heads) if heads and format_version == 1 else heads or {}
         self.base_model = base_model
         self.base_revision = base_revision
         self.text_tower = text_tower

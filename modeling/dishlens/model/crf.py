@@ -1,11 +1,39 @@
-"""The ingredient CRF of Chen and Ngo: pairwise couplings, and loopy belief propagation over them."""
+"""One CRF over the dish and its ingredients: Chen and Ngo's pairwise model, with a node for the dish."""
+
+from enum import IntEnum
+from typing import NamedTuple
 
 import torch
-from torch import nn
 from torch.nn.functional import softplus
 
-LIKELY = 48  # Labels that exchange messages. The others are almost surely absent, and only listen.
+from .buffers import WithBuffers
+
+ACTIVE_LABELS = 48  # The likeliest ingredients exchange messages. The others are almost surely absent, and only listen.
 ROUNDS = 12
+
+
+class LinkSource(IntEnum):
+    """Where a dish's ingredients are known from. Each source has a weight of its own."""
+
+    NONE = 0
+    RECIPE = 1  # The food list's recipe, which is one way of many to make the dish.
+    PHOTOS = 2  # The lists of training photos, from which the network has learned too.
+    STATED = 3  # A plain food's ingredient, or the user's own recipe or name for a dish.
+
+
+class Corrections(NamedTuple):
+    """Nodes that are clamped, for every photo of a batch."""
+
+    dish: torch.Tensor | None = None  # (dishes): true for the dish that was named, and for its kinds.
+    ingredients: torch.Tensor | None = None  # (ingredients): 1 if present, -1 if absent, 0 if unknown.
+
+
+class Marginals(NamedTuple):
+    dishes: torch.Tensor | None  # (batch, dishes), as log-probabilities.
+    ingredients: torch.Tensor  # (batch, ingredients)
+
+
+UNCORRECTED = Corrections()
 
 
 def propagate(field: torch.Tensor, couplings: torch.Tensor, rounds: int = ROUNDS) -> torch.Tensor:
@@ -20,35 +48,87 @@ def propagate(field: torch.Tensor, couplings: torch.Tensor, rounds: int = ROUNDS
     return field + messages.sum(1)
 
 
-class IngredientCRF(nn.Module):
-    """Refines the network's log-odds by which ingredients recipes use together."""
+class DishIngredientCRF(WithBuffers):
+    """The network gives the unary terms, and recipes give the links.
 
-    couplings: torch.Tensor
-    base_rates: torch.Tensor
-    strength: torch.Tensor
+    Given the dish, an ingredient's probability is a mixture of the network's and of its frequency in that dish's
+    recipes. That star is summed exactly. Loopy belief propagation then adds the couplings between ingredients.
+    """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, dishes: int, ingredients: int) -> None:
         super().__init__()
-        self.register_buffer("couplings", torch.zeros(size, size))
-        self.register_buffer("base_rates", torch.zeros(size))
-        self.register_buffer("strength", torch.zeros(()))
+        self.save_buffers(
+            frequencies=torch.zeros(dishes, ingredients),  # The share of each dish's lists that have the ingredient.
+            list_counts=torch.zeros(dishes),
+            link_source=torch.zeros(dishes, dtype=torch.int64),
+            couplings=torch.zeros(ingredients, ingredients),
+            base_rates=torch.zeros(ingredients),
+            # The logit of the frequencies' share in the mixture, by `LinkSource`, and its rise for a certain dish.
+            recipe_link_logit=-1.0,
+            photo_link_logit=-1.0,
+            stated_link_logit=1.0,
+            certainty_weight=1.0,
+            coupling_weight=0.0,
+            clamped_coupling_weight=1.0,  # The network has seen what its own guesses imply, but not what a user says.
+            clamped_link_weight=1.0,
+        )
 
-    def forward(self, logits: torch.Tensor, evidence: torch.Tensor | None = None, likely: int = LIKELY) -> torch.Tensor:
-        """Refined probabilities. `evidence` is 1 for an ingredient known to be there, -1 for one known not to be."""
-        logits = logits.float()
-        if evidence is not None:
-            known, present = evidence != 0, (evidence > 0).float()
-            # `strength` is small because the network has seen what the couplings would tell it. A correction is
-            # news to the network, so it gets the rest of the couplings' weight too.
-            news = known * (present - logits.sigmoid())
-            logits = torch.where(known, evidence * 30.0, logits + (1 - self.strength) * news @ self.couplings)
-        probabilities = logits.sigmoid()
-        top = logits.topk(min(likely, logits.shape[1])).indices
-        among = self.strength * self.couplings[top.unsqueeze(2), top.unsqueeze(1)]
-        # The network's scores already hold the base rates, so only a departure from them may move a neighbour.
-        departure = probabilities.scatter(1, top, 0) - self.base_rates
-        field = logits + self.strength * departure @ self.couplings
-        beliefs = propagate(field.gather(1, top), among).sigmoid()
-        from_likely = self.strength * torch.zeros_like(logits).scatter(1, top, beliefs) @ self.couplings
-        refined = (field + from_likely).sigmoid().scatter(1, top, beliefs)
-        return refined if evidence is None else torch.where(known, present, refined)
+    def forward(
+        self,
+        dish_logits: torch.Tensor | None,
+        ingredient_logits: torch.Tensor,
+        corrections: Corrections = UNCORRECTED,
+        active_labels: int = ACTIVE_LABELS,
+    ) -> Marginals:
+        dishes, linked = self.through_dish_links(dish_logits, ingredient_logits, corrections)
+        return Marginals(dishes, self.through_couplings(linked, corrections.ingredients, active_labels))
+
+    def link_shares(self, dish_probabilities: torch.Tensor) -> torch.Tensor:
+        """(batch, dishes): how far each dish's frequencies replace the network's probabilities."""
+        by_source = [self.recipe_link_logit, self.photo_link_logit, self.stated_link_logit]
+        logits = torch.stack([torch.full_like(by_source[0], -30.0), *by_source])[self.link_source]
+        return (logits + self.certainty_weight * dish_probabilities).sigmoid()
+
+    def through_dish_links(
+        self, dish_logits: torch.Tensor | None, ingredient_logits: torch.Tensor, corrections: Corrections = UNCORRECTED
+    ) -> Marginals:
+        """The marginals without the couplings. A clamped ingredient keeps what the rest would give it."""
+        unary = ingredient_logits.float().sigmoid()
+        if dish_logits is None:
+            return Marginals(None, unary)
+        if corrections.dish is not None:
+            dish_logits = dish_logits.masked_fill(~corrections.dish, -torch.inf)
+        dishes = dish_logits.log_softmax(1)
+        if not len(self.frequencies):
+            return Marginals(dishes, unary)
+        shares = self.link_shares(dishes.exp())
+        if corrections.ingredients is not None:
+            dishes = (dishes + self.clamped_link_weight * self.log_likelihood(corrections.ingredients)).log_softmax(1)
+        linked = dishes.exp() * shares
+        return Marginals(dishes, (1 - linked.sum(1, keepdim=True)) * unary + linked @ self.frequencies)
+
+    def log_likelihood(self, clamped: torch.Tensor) -> torch.Tensor:
+        """(dishes): that of the clamped ingredients under each dish. One list of the base rates smooths each dish's."""
+        at, counts = clamped.nonzero()[:, 0], self.list_counts[:, None]
+        present = (counts * self.frequencies[:, at] + self.base_rates[at].clamp(1e-4, 0.9)) / (counts + 1)
+        return torch.where(clamped[at] > 0, present, 1 - present).log().sum(1)
+
+    def through_couplings(
+        self, probabilities: torch.Tensor, clamped: torch.Tensor | None = None, active_labels: int = ACTIVE_LABELS
+    ) -> torch.Tensor:
+        logits = probabilities.logit(1e-6)
+        if clamped is not None:
+            known, present = clamped != 0, (clamped > 0).float()
+            surprise = known * (present - probabilities)
+            logits = torch.where(
+                known, clamped * 30.0, logits + self.clamped_coupling_weight * surprise @ self.couplings
+            )
+        active = logits.topk(min(active_labels, logits.shape[1])).indices
+        among_active = self.coupling_weight * self.couplings[active.unsqueeze(2), active.unsqueeze(1)]
+        # The unary terms already hold the base rates, so only a departure from them may move a neighbour.
+        departure = logits.sigmoid().scatter(1, active, 0) - self.base_rates
+        field = logits + self.coupling_weight * departure @ self.couplings
+        beliefs = propagate(field.gather(1, active), among_active).sigmoid()
+        from_active = self.coupling_weight * torch.zeros_like(logits).scatter(1, active, beliefs) @ self.couplings
+        refined = (field + from_active).sigmoid().scatter(1, active, beliefs)
+        return refined if clamped is None else torch.where(known, present, refined)

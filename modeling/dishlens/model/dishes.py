@@ -1,83 +1,92 @@
-"""What a model knows about each dish: its name, what its photos look like, and its usual ingredients."""
+"""The dish scores: the match with each name, a prior for commonness, and what training photos taught."""
+
+from functools import cached_property
 
 import torch
-from torch import nn
 from torch.nn.functional import normalize
 
+from .buffers import WithBuffers, positions
 from .spec import HeadSpec
 
-NAME_SCALE = 90.0  # From cosines to logits.
-FAMILIAR_SPAN = 0.3  # Of the cosine to a prototype, beyond a dish's radius.
-FAMILIAR_LEAD = 3.0  # The logits by which a wholly familiar dish leads all others.
-STRANGE_SLOPE, STRANGE_LIMIT = 8.0, 0.6  # The logits that it loses short of its radius: by the cosine, and at most.
+WIDEST_SCATTER = 4096  # VGG's 25,088 features would need a matrix of gigabytes. Only its trace is kept then.
 
 
-class Dishes(nn.Module):
-    """A row for each dish.
+class DishClassifier(WithBuffers):
+    """Among the taught dishes, a linear discriminant joins the names.
 
-    Dishes that were trained together form a `group`; those in group 0 have only their name. What training learned
-    ranks the dishes within a group. Between groups the names decide, unless the photo is much like a dish's training
-    photos. So training on some dishes does not push the others down.
+    The taught dishes' total probability is what their names give, raised for a photo that is like their training
+    photos and lowered for one that is not. So teaching some dishes does not push the others down.
     """
-
-    names: torch.Tensor
-    shift: torch.Tensor
-    group: torch.Tensor
-    name_weight: torch.Tensor
-    linear: torch.Tensor
-    bias: torch.Tensor
-    prototypes: torch.Tensor
-    radius: torch.Tensor
-    usual: torch.Tensor
-    unseen_list: torch.Tensor
 
     def __init__(self, spec: HeadSpec) -> None:
         super().__init__()
-        count = len(spec.dishes)
-        self.register_buffer("names", torch.zeros(count, spec.text_size))
-        self.register_buffer("shift", torch.zeros(count, spec.text_size))  # What training adds to each name.
-        self.register_buffer("group", torch.zeros(count, dtype=torch.int64))
-        self.register_buffer("name_weight", torch.ones(count))
-        self.register_buffer("linear", torch.zeros(count, spec.feature_size))
-        self.register_buffer("bias", torch.zeros(count))
-        self.register_buffer("prototypes", torch.zeros(count, spec.feature_size))
-        self.register_buffer("radius", torch.ones(count))
-        self.register_buffer("usual", torch.zeros(count, len(spec.ingredients)))
-        self.register_buffer("unseen_list", torch.ones(count))  # 0 once photos of the dish came with ingredients.
+        self.spec = spec
+        taught, size = len(spec.taught), spec.feature_size
+        scatter_size = size if size <= WIDEST_SCATTER else 1
+        self.save_buffers(
+            names=torch.zeros(len(spec.dishes), spec.text_size),
+            commonness=torch.zeros(len(spec.dishes)),
+            name_scale=90.0,
+            commonness_weight=1.0,
+            # Statistics of the photos' unit vectors. They add up, so more photos can join without the earlier ones.
+            counts=torch.zeros(taught),
+            means=torch.zeros(taught, size),
+            scatter=torch.zeros(scatter_size, scatter_size),
+            # The discriminant, which is computed from them.
+            weight=torch.zeros(taught, size),
+            bias=torch.zeros(taught),
+            name_weight=torch.ones(taught),
+            taught_scale=1.0,
+            network_weight=0.0,
+            # Whether a photo is one of the taught dishes at all.
+            origin=torch.zeros(size),
+            typical_similarity=torch.zeros(taught),  # The cosine, about `origin`, of a new photo to its dish's mean.
+            familiarity_weight=14.0,
+            familiarity_bias=torch.zeros(taught),
+            name_noise_logit=-7.0,  # Of the chance that names mislead, which bounds what they can say.
+        )
 
-    def named(self, embeds: torch.Tensor) -> torch.Tensor:
-        """Logits from the names alone."""
-        if not self.names.shape[1]:
-            return embeds.new_zeros(len(embeds), len(self.names))
-        return NAME_SCALE * (embeds @ self.names.T + embeds @ self.shift.T)
+    @cached_property
+    def taught(self) -> torch.Tensor:
+        """(taught dishes): their places among all dishes."""
+        return positions(self.spec.dish_index[label] for label in self.spec.taught)
 
-    def learned(self, named: torch.Tensor, inputs: torch.Tensor, correction: torch.Tensor) -> torch.Tensor:
-        """Logits that compare only within a group."""
-        return self.name_weight * named + inputs @ self.linear.T + self.bias + correction
+    def name_logits(self, embeds: torch.Tensor, rows: torch.Tensor | slice = slice(None)) -> torch.Tensor:
+        return self.name_scale * embeds[:, : self.names.shape[1]] @ self.names[rows].T
 
-    def combine(self, named: torch.Tensor, learned: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
-        logits, best_name = named, named.amax(1)
-        for group in range(1, int(self.group.max()) + 1):
-            inside = self.group == group
-            if not inside.any():
-                continue
-            top, winner = learned.masked_fill(~inside, -torch.inf).max(1)
-            likeness = (normalize(inputs, dim=1) * self.prototypes[winner]).sum(1)
-            claim = group_claim(named[:, inside].amax(1), best_name, likeness - self.radius[winner])
-            logits = torch.where(inside, learned + (claim - top).unsqueeze(1), logits)
-        return logits
+    def taught_logits(self, embeds: torch.Tensor, by_name: torch.Tensor, by_network: torch.Tensor) -> torch.Tensor:
+        """(batch, taught dishes). They compare only with each other."""
+        logits = self.name_weight * by_name + embeds @ self.weight.T + self.bias + self.network_weight * by_network
+        return (self.taught_scale * logits).masked_fill(self.counts == 0, -1e4)
 
-    def usual_ingredients(self, logits: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """Each ingredient's probability going by the dish alone, the probability of a dish that has a list, and that
-        of the likeliest `unseen_list`. With names there are many dishes, and the nearest with a list stand in.
-        """
-        listed = self.usual.amax(1) > 0
-        chances = (logits.masked_fill(~listed, -1e4) if self.names.shape[1] else logits).softmax(1) * listed
-        covered = chances.sum(1, keepdim=True)
-        return chances @ self.usual / covered.clamp(min=1e-6), covered, (chances * self.unseen_list).amax(1, True)
+    def prior(self, embeds: torch.Tensor) -> torch.Tensor:
+        """(batch, dishes): log-probabilities from the names and the commonness alone."""
+        return (self.name_logits(embeds) + self.commonness_weight * self.commonness).log_softmax(1)
 
+    def has_photos(self) -> torch.Tensor:
+        """(dishes)"""
+        none = torch.zeros_like(self.commonness, dtype=torch.bool)
+        return none.index_copy(0, self.taught.to(none.device), self.counts > 0)
 
-def group_claim(own_name: torch.Tensor, best_name: torch.Tensor, beyond_radius: torch.Tensor) -> torch.Tensor:
-    """A group's top logit: its best name's, raised for a familiar photo and lowered for a strange one."""
-    claim = torch.lerp(own_name, best_name + FAMILIAR_LEAD, (beyond_radius / FAMILIAR_SPAN).clamp(0, 1))
-    return claim + (STRANGE_SLOPE * beyond_radius).clamp(-STRANGE_LIMIT, 0)
+    def odds_by_name(self, prior: torch.Tensor) -> torch.Tensor:
+        """(batch, 1): the log-odds of the dishes that have photos, against all others."""
+        inside = self.has_photos()
+        own, others = (prior.masked_fill(mask, -1e4).logsumexp(1, keepdim=True) for mask in (~inside, inside))
+        return own.logaddexp(self.name_noise_logit) - others.logaddexp(self.name_noise_logit)
+
+    def odds_by_photos(self, embeds: torch.Tensor, among_taught: torch.Tensor) -> torch.Tensor:
+        """(batch, 1): what is added to those, for being more like the likely dishes' mean photos than is typical."""
+        similarity = normalize(embeds - self.origin, dim=1) @ normalize(self.means - self.origin, dim=1).T
+        odds = self.familiarity_weight * (similarity - self.typical_similarity) + self.familiarity_bias
+        return (among_taught.exp() * odds).sum(1, keepdim=True)
+
+    def forward(self, embeds: torch.Tensor, by_network: torch.Tensor | None) -> torch.Tensor:
+        """(batch, dishes) log-probabilities. `by_network` is what the network's dish output adds to the names."""
+        prior = self.prior(embeds)
+        if by_network is None:
+            return prior
+        taught, inside = self.taught.to(embeds.device), self.has_photos()
+        among_taught = self.taught_logits(embeds, self.name_logits(embeds, taught), by_network).log_softmax(1)
+        odds = self.odds_by_name(prior) + self.odds_by_photos(embeds, among_taught)
+        learned = torch.zeros_like(prior).index_copy(1, taught, among_taught + odds)
+        return torch.where(inside, learned, prior.masked_fill(inside, -1e4).log_softmax(1)).log_softmax(1)

@@ -2,197 +2,221 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import torch
 from torch import nn
 from torch.nn.functional import normalize
 
-from .crf import IngredientCRF
-from .dishes import NAME_SCALE, Dishes
-from .picturing import Picturing
+from .buffers import WithBuffers, positions
+from .crf import UNCORRECTED, Corrections, DishIngredientCRF, Marginals
+from .dishes import DishClassifier
+from .networks import NetworkOutput, build_network
+from .ranker import RecipeQuery, RecipeRanker
 from .spec import HeadSpec
-
-LIST_TRUST = 0.6  # What the ingredients' names count for in a recipe's match, beside their part in the logits.
-COMMON = 0.1  # The share of recipes from which an ingredient needs the whole threshold.
 
 
 @dataclass
 class HeadOutput:
-    """`dish_logits` covers every known dish and `logits` the categories. `raw_*` are what training supervises.
+    """The scores before the CRF. A part that the model lacks is None."""
 
-    A recipe's text match is `title_query` times its embedded title, plus `ingredient_query` over its ingredients.
-    """
-
-    embeds: torch.Tensor
-    inputs: torch.Tensor
-    private: torch.Tensor
-    logits: torch.Tensor | None = None
-    dish_logits: torch.Tensor | None = None
-    raw_dish_logits: torch.Tensor | None = None
-    ingredient_logits: torch.Tensor | None = None
-    raw_ingredient_logits: torch.Tensor | None = None
-    latent: torch.Tensor | None = None
-    instruction_embeds: torch.Tensor | None = None
-    food_logit: torch.Tensor | None = None
-    title_query: torch.Tensor | None = None
-    ingredient_query: torch.Tensor | None = None
+    embeds: torch.Tensor  # (batch, feature_size): the backbone's vector at unit length.
+    inputs: torch.Tensor  # (batch, feature_size): the same, standardised.
+    network: NetworkOutput  # What training supervises.
+    dish_logits: torch.Tensor | None = None  # (batch, dishes)
+    logits: torch.Tensor | None = None  # (batch, categories): the first of those.
+    ingredient_logits: torch.Tensor | None = None  # (batch, ingredients), calibrated.
+    food_logit: torch.Tensor | None = None  # (batch)
 
 
-def _stack(size: int, widths: list[int], spec: HeadSpec) -> nn.Sequential:
-    activation = nn.ReLU if spec.plain else nn.GELU
-    shapes = pairwise([size, *widths])
-    return nn.Sequential(*(nn.Sequential(nn.Linear(a, b), activation(), nn.Dropout(spec.dropout)) for a, b in shapes))
-
-
-def _silent(size: int, outputs: int) -> nn.Linear:
-    """A correction that starts at nothing."""
-    layer = nn.Linear(size, outputs)
-    nn.init.zeros_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-class Heads(nn.Module):
-    """The topologies of both papers, and the parts that let labels start from their names."""
-
-    centre: torch.Tensor
-    spread: torch.Tensor
-    ingredient_names: torch.Tensor
-    scenes: torch.Tensor
-    usual_photo: torch.Tensor
-    food_bias: torch.Tensor
-    blend: torch.Tensor
-    thresholds: torch.Tensor
-    leniency: torch.Tensor
-    fusion: torch.Tensor
-    encoder: torch.Tensor
-    decoder: torch.Tensor
+class PaperHeads(WithBuffers):
+    """A network of the papers as published, the CRF between its ingredients, and the ranker."""
 
     def __init__(self, spec: HeadSpec) -> None:
         super().__init__()
         self.spec = spec
-        dishes, ingredients = len(spec.dishes), len(spec.ingredients)
-        shared, category, ingredient = spec.layers
-        trunk = [spec.feature_size, *shared][-1]
-        private = [trunk, *ingredient][-1]
-        self.noise = nn.Dropout(0 if spec.plain else spec.dropout)
-        self.shared = _stack(spec.feature_size, shared, spec)
-        self.category = _stack(trunk, category if dishes else [], spec)
-        self.ingredient = _stack(trunk, ingredient if ingredients else [], spec)
-        # In Arch-A one output is computed from the other's scores, and so cannot start at nothing.
-        output = nn.Linear if spec.architecture in ("a1", "a2") else _silent
-        category_input = ingredients if spec.architecture == "a1" else [trunk, *category][-1]
-        ingredient_input = dishes if spec.architecture == "a2" else private
-        self.category_out = output(category_input, dishes) if dishes else None
-        self.ingredient_out = output(ingredient_input, spec.latent_size or ingredients) if ingredients else None
-        self.instruction_out = nn.Linear(private, spec.instruction_size) if spec.instruction_size else None
-        self.dishes = Dishes(spec) if dishes and not spec.plain else None
-        sizes = (spec.feature_size, spec.text_size, spec.recipe_words)
-        self.picturing = Picturing(*sizes) if spec.recipe_words else None
-        self.crf = IngredientCRF(len(spec.recipe_ingredients))
-        self.register_buffer("centre", torch.zeros(spec.feature_size))
-        self.register_buffer("spread", torch.tensor(1.0 if spec.plain else spec.feature_size**-0.5))
-        self.register_buffer("ingredient_names", torch.zeros(ingredients, spec.text_size))
-        self.register_buffer("scenes", torch.zeros(spec.food_scenes + spec.other_scenes, spec.text_size))
-        self.register_buffer("usual_photo", torch.zeros(spec.text_size))  # The mean over many recipes' photos, or 0.
-        self.register_buffer("food_bias", torch.zeros(()))
-        # The share given to the dish's usual ingredients (fixed, and more when sure of a dish that the network never
-        # saw with its ingredients), then a scale and a shift that calibrate the result.
-        self.register_buffer("blend", torch.tensor([0.25, 0.25, 1.0, 0.0]))
-        self.register_buffer("thresholds", torch.tensor([0.5, 0.5]))  # Before the CRF, and after it.
-        self.register_buffer("leniency", torch.zeros(()))  # See `bars`.
-        # The search's weights for equation 7, the dish's name and the photos, then the score that shows as one half.
-        self.register_buffer("fusion", torch.tensor([0.2, 3.0, 10.0, 10.0]))
-        self.register_buffer("encoder", torch.zeros(ingredients, spec.latent_size))  # iXML's label autoencoder.
-        self.register_buffer("decoder", torch.zeros(spec.latent_size, ingredients))
+        self.network = build_network(spec)
+        self.crf = DishIngredientCRF(0 if spec.plain else len(spec.dishes), len(spec.recipe_ingredients))
+        self.ranker = RecipeRanker(spec)
+        self.save_buffers(
+            feature_mean=torch.zeros(spec.feature_size),
+            feature_std=1.0,
+            ingredient_scale=1.0,
+            ingredient_bias=0.0,
+            threshold=0.5,
+            refined_threshold=0.5,
+            threshold_exponent=0.0,
+            common_rate=0.1,
+            confidence_threshold=0.5,  # The probability from which a dish is named with confidence.
+            kind_share=0.5,  # The share of its family's probability from which a kind is named in the family's place.
+        )
 
     def standardise(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The backbone's vector at unit length, and what the layers read."""
-        features = features.to(self.centre.dtype)
-        embeds = normalize(features, dim=1)
-        return embeds, ((features if self.spec.plain else embeds) - self.centre) / self.spread
+        """The backbone's vector at unit length, and what the network reads."""
+        features = features.to(self.feature_mean.dtype)
+        return normalize(features, dim=1), (features - self.feature_mean) / self.feature_std
 
-    def forward(self, features: torch.Tensor, *, raw: bool = False) -> HeadOutput:
-        """With `raw`, stop at what training needs."""
+    def run_network(self, features: torch.Tensor) -> HeadOutput:
+        """As far as training needs."""
         embeds, inputs = self.standardise(features)
-        trunk = self.shared(self.noise(inputs))
-        out = HeadOutput(embeds, inputs, private=self.ingredient(trunk))
-        with torch.autocast(embeds.device.type, enabled=False):  # Half precision is too coarse for scaled cosines.
-            named = None if self.dishes is None else self.dishes.named(embeds)
-        by_name = 0.4 * (inputs @ self.ingredient_names.T).float() if self.spec.text_size else None
-        if self.spec.architecture == "a1":
-            scores = self._ingredients(out, out.private, by_name)
-            self._category(out, scores.sigmoid(), named)
-        else:
-            if self.category_out is not None:
-                scores = self._category(out, self.category(trunk), named)
-            if self.ingredient_out is not None:
-                self._ingredients(out, scores.softmax(1) if self.spec.architecture == "a2" else out.private, by_name)
-        if self.instruction_out is not None:
-            out.instruction_embeds = self.instruction_out(out.private)
-        if by_name is not None:
-            out.title_query, out.ingredient_query = NAME_SCALE * embeds, embeds[:, :0]
-            if self.spec.ingredients:
-                out.ingredient_query = LIST_TRUST * self.merge(by_name)
-        if not raw:
-            self._finish(out, named)
-        return out
+        return HeadOutput(embeds, inputs, self.network(inputs))
 
-    def _category(self, out: HeadOutput, hidden: torch.Tensor, named: torch.Tensor | None) -> torch.Tensor:
-        assert self.category_out is not None
-        logits: torch.Tensor = self.category_out(hidden).float()
-        if self.dishes is not None and named is not None:
-            logits = self.dishes.learned(named, out.inputs, logits)
-        out.raw_dish_logits = logits
-        return logits
-
-    def _ingredients(self, out: HeadOutput, hidden: torch.Tensor, by_name: torch.Tensor | None) -> torch.Tensor:
-        assert self.ingredient_out is not None
-        logits: torch.Tensor = self.ingredient_out(hidden).float()
-        if self.spec.latent_size:
-            out.latent = logits
-            logits = (logits.relu() @ self.decoder).float().logit(1e-4)
-        elif by_name is not None:
-            logits = logits + by_name
-        out.raw_ingredient_logits = logits
-        return logits
-
-    def _finish(self, out: HeadOutput, named: torch.Tensor | None) -> None:
-        out.dish_logits = out.raw_dish_logits
-        if self.dishes is not None and named is not None and out.raw_dish_logits is not None:
-            out.dish_logits = self.dishes.combine(named, out.raw_dish_logits, out.inputs)
+    def forward(self, features: torch.Tensor) -> HeadOutput:
+        out = self.run_network(features)
+        with torch.autocast(out.embeds.device.type, enabled=False):
+            out.dish_logits, out.food_logit = self._dish_logits(out), self._food_logit(out.embeds)
         if out.dish_logits is not None and self.spec.num_categories:
             out.logits = out.dish_logits[:, : self.spec.num_categories]
-        if (logits := out.raw_ingredient_logits) is not None:
-            if self.dishes is not None and out.dish_logits is not None:
-                usual, covered, sure = self.dishes.usual_ingredients(out.dish_logits)
-                share = (self.blend[0] + self.blend[1] * sure**4) * covered
-                logits = logits.sigmoid().lerp(usual, share).logit(1e-6)
-            out.ingredient_logits = self.blend[2] * logits + self.blend[3]
-        if self.spec.other_scenes:
-            scenes = NAME_SCALE * out.embeds @ self.scenes.T
-            food, other = scenes.split([self.spec.food_scenes, self.spec.other_scenes], dim=1)
-            if self.dishes is not None:
-                food = torch.cat([food, NAME_SCALE * out.embeds @ self.dishes.names.T], 1)
-            out.food_logit = food.logsumexp(1) - other.logsumexp(1) + self.food_bias
+        if out.network.ingredient_logits is not None:
+            out.ingredient_logits = self.ingredient_scale * out.network.ingredient_logits + self.ingredient_bias
+        return out
 
-    def bars(self, fine: bool = False) -> torch.Tensor:
-        """The probability that each recipe-level or `fine` label needs, before the CRF and after it.
+    def _dish_logits(self, out: HeadOutput) -> torch.Tensor | None:
+        return out.network.dish_logits
+
+    def _food_logit(self, embeds: torch.Tensor) -> torch.Tensor | None:
+        return None
+
+    def crf_inputs(self, out: HeadOutput) -> tuple[torch.Tensor | None, torch.Tensor]:
+        """The unary terms. A photo that is probably one of the categories is taken to be one."""
+        dishes, ingredients = out.dish_logits, out.ingredient_logits
+        if dishes is not None and 0 < self.spec.num_categories < dishes.shape[1]:
+            is_hidden = torch.arange(dishes.shape[1], device=dishes.device) >= self.spec.num_categories
+            dishes = dishes.masked_fill(self.on_menu(dishes)[:, None] & is_hidden, -1e4)
+        return dishes, out.embeds[:, :0] if ingredients is None else self.merge(ingredients)
+
+    def on_menu(self, dish_logits: torch.Tensor) -> torch.Tensor:
+        """(batch): whether the categories together are likelier than the dishes that the model only knows of."""
+        return dish_logits.softmax(1)[:, : self.spec.num_categories].sum(1) >= 0.5
+
+    def refine(self, out: HeadOutput, corrections: Corrections = UNCORRECTED) -> Marginals:
+        dishes, ingredients = self.crf_inputs(out)
+        return self.crf(dishes, ingredients, corrections)
+
+    def recipe_query(self, out: HeadOutput, refined: Marginals, corrections: Corrections = UNCORRECTED) -> RecipeQuery:
+        ranker, shares, listed, dishes = self.ranker, None, None, None
+        if self.spec.ingredients:
+            rates = self.crf.base_rates.clamp(min=1e-3)
+            shares = ranker.ingredient_weight * (refined.ingredients / rates).log1p()
+        if corrections.ingredients is not None:
+            listed = ranker.corrected_ingredient_weight * corrections.ingredients.expand(len(out.embeds), -1)
+        if refined.dishes is not None:
+            dishes = ranker.dish_weight * refined.dishes.exp()
+            if (change := self._dish_change(out, refined, corrections)) is not None:
+                dishes = dishes + ranker.corrected_dish_weight * change
+        return RecipeQuery(None, shares, listed, dishes, out.embeds, out.inputs)
+
+    def _dish_change(self, out: HeadOutput, refined: Marginals, corrections: Corrections) -> torch.Tensor | None:
+        """(batch, dishes): how far the corrections have moved each dish's probability."""
+        if all(part is None for part in corrections) or (before := self.crf_inputs(out)[0]) is None:
+            return None
+        return None if refined.dishes is None else refined.dishes.exp() - before.softmax(1)
+
+    def label_thresholds(self, fine: bool = False) -> torch.Tensor:
+        """(2, labels): the probability that each recipe-level or `fine` label needs, before the CRF and after it.
 
         A rare ingredient says more about a dish than salt does, and so is named on less evidence.
         """
-        bars = self.thresholds[:, None] * (self.crf.base_rates / COMMON).clamp(0.01, 1) ** self.leniency
-        return bars[:, self._merged_at.to(bars.device)] if fine else bars
+        relative = (self.crf.base_rates / self.common_rate).clamp(0.01, 1) ** self.threshold_exponent
+        thresholds = torch.stack([self.threshold, self.refined_threshold])[:, None] * relative
+        return thresholds[:, self._merged_at.to(thresholds.device)] if fine else thresholds
 
     def merge(self, values: torch.Tensor) -> torch.Tensor:
         """Fine labels into recipe-level ones, by maximum."""
         target = self._merged_at.to(values.device).expand_as(values)
-        merged = values.new_zeros(len(values), len(self.spec.recipe_ingredients))
-        return merged.scatter_reduce(1, target, values, "amax", include_self=False)
+        merged = values.new_full((values.shape[0], len(self.spec.recipe_ingredients)), -torch.inf)
+        return merged.scatter_reduce(1, target, values, "amax")
 
     @cached_property
     def _merged_at(self) -> torch.Tensor:
-        position = {name: at for at, name in enumerate(self.spec.recipe_ingredients)}
-        with torch.inference_mode(False):
-            return torch.tensor([position[self.spec.merged.get(name, name)] for name in self.spec.ingredients])
+        return positions(self.spec.ingredient_index[name] for name in self.spec.ingredients)
+
+
+class NamedHeads(PaperHeads):
+    """dishlens's own heads. Every label starts from its embedded name, and the network learns what that leaves out."""
+
+    def __init__(self, spec: HeadSpec) -> None:
+        super().__init__(spec)
+        self.input_dropout = nn.Dropout(spec.dropout)
+        self.dishes = DishClassifier(spec)
+        self.save_buffers(
+            feature_std=spec.feature_size**-0.5,
+            ingredient_names=torch.zeros(len(spec.ingredients), spec.text_size),
+            ingredient_name_scale=0.4,
+            scenes=torch.zeros(spec.food_scenes + spec.other_scenes, spec.text_size),
+            scene_scale=90.0,
+            food_bias=0.0,
+            threshold=0.35,
+            refined_threshold=0.35,
+        )
+
+    def standardise(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        embeds = normalize(features.to(self.feature_mean.dtype), dim=1)
+        return embeds, (embeds - self.feature_mean) / self.feature_std
+
+    def run_network(self, features: torch.Tensor) -> HeadOutput:
+        embeds, inputs = self.standardise(features)
+        with torch.autocast(embeds.device.type, enabled=False):  # Half precision is too coarse for scaled cosines.
+            offsets = self._taught_by_name(embeds), self._ingredients_by_name(inputs)
+        return HeadOutput(embeds, inputs, self.network(self.input_dropout(inputs), *offsets))
+
+    def _taught_by_name(self, embeds: torch.Tensor) -> torch.Tensor:
+        return self.dishes.name_logits(embeds, self.dishes.taught.to(embeds.device))
+
+    def _ingredients_by_name(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.ingredient_name_scale * inputs[:, : self.spec.text_size] @ self.ingredient_names.T
+
+    def network_residual(self, out: HeadOutput) -> torch.Tensor | None:
+        """(batch, taught dishes): what the network's dish output adds to the names."""
+        return None if out.network.dish_logits is None else out.network.dish_logits - self._taught_by_name(out.embeds)
+
+    def _dish_logits(self, out: HeadOutput) -> torch.Tensor | None:
+        return self.dishes(out.embeds, self.network_residual(out)) if self.spec.dishes else None
+
+    def _food_logit(self, embeds: torch.Tensor) -> torch.Tensor | None:
+        """Whether descriptions of food fit the photo better than those of other things."""
+        if not self.spec.other_scenes:
+            return None
+        food, other = (self.scene_scale * embeds @ self.scenes.T).split(
+            [self.spec.food_scenes, self.spec.other_scenes], 1
+        )
+        food = torch.cat([food, self.scene_scale * embeds @ self.dishes.names.T], 1)
+        return food.logsumexp(1) - other.logsumexp(1) + self.food_bias
+
+    def recipe_query(self, out: HeadOutput, refined: Marginals, corrections: Corrections = UNCORRECTED) -> RecipeQuery:
+        query, ranker = super().recipe_query(out, refined, corrections), self.ranker
+        if not self.spec.text_size:
+            return query
+        title, shares, listed = ranker.title_weight * out.embeds, query.shares, query.listed
+        if shares is not None:
+            shares = shares + ranker.ingredient_name_weight * self.merge(self._ingredients_by_name(out.inputs))
+        if corrections.ingredients is not None:
+            fine = corrections.ingredients[self._merged_at] / self._merged_at.bincount()[self._merged_at]
+            title = title + ranker.corrected_ingredient_title_weight * fine @ self.ingredient_names
+        if refined.dishes is not None:
+            dishes, names = refined.dishes.exp(), self.dishes.names
+            title = title + ranker.dish_title_weight * (dishes @ names - self.mean_name)
+            if (change := self._dish_change(out, refined, corrections)) is not None:
+                title = title + ranker.corrected_dish_title_weight * change @ names
+            if shares is not None and self.spec.single_ingredient:
+                plain, ingredient = self._single_ingredients.to(dishes.device)
+                used = torch.zeros_like(shares).index_add(1, ingredient, dishes[:, plain])
+                listed = ranker.single_ingredient_weight * used + (0 if listed is None else listed)
+        return query._replace(title=title, shares=shares, listed=listed)
+
+    @property
+    def mean_name(self) -> torch.Tensor:
+        return self.dishes.names[:: len(self.dishes.names) // 200 + 1].mean(0)
+
+    @cached_property
+    def _single_ingredients(self) -> torch.Tensor:
+        """(2, plain foods): the place of each among the dishes, and of what it is among the ingredients."""
+        spec = self.spec
+        pairs = [(spec.dish_index[food], spec.ingredient_index[name]) for food, name in spec.single_ingredient.items()]
+        return positions(at for side in zip(*pairs, strict=True) for at in side).view(2, -1)
+
+
+Heads = PaperHeads | NamedHeads
+
+
+def build_heads(spec: HeadSpec) -> Heads:
+    return PaperHeads(spec) if spec.plain else NamedHeads(spec)

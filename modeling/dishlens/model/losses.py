@@ -22,28 +22,24 @@ class Targets(NamedTuple):
 def example_losses(
     heads: Heads,
     out: HeadOutput,
+    dish_logits: torch.Tensor | None,
     targets: Targets,
     ingredient_weight: float = INGREDIENT_WEIGHT,
     instruction_weight: float = 1.0,
-    rivals: torch.Tensor | None = None,
 ) -> torch.Tensor:
-    """One loss for each photo. `rivals` marks the dishes that compete in the softmax; by default, the categories."""
-    loss = out.embeds.new_zeros(len(out.embeds))
-    if targets.dish is not None and out.raw_dish_logits is not None:
-        if rivals is None:
-            logits = out.logits if out.logits is not None else out.raw_dish_logits
-        else:
-            logits = out.raw_dish_logits.masked_fill(~rivals, -1e4)
-        loss = loss + cross_entropy(logits, targets.dish, ignore_index=UNKNOWN, reduction="none")
-    if targets.ingredients is not None and out.raw_ingredient_logits is not None:
+    """(batch): a loss for each photo. `targets.dish` numbers the columns of `dish_logits`."""
+    loss, network, autoencoder = out.embeds.new_zeros(len(out.embeds)), out.network, heads.network.autoencoder
+    if targets.dish is not None and dish_logits is not None:
+        loss = loss + cross_entropy(dish_logits, targets.dish, ignore_index=UNKNOWN, reduction="none")
+    if targets.ingredients is not None and network.ingredient_logits is not None:
         known, truth = ~targets.ingredients.isnan(), targets.ingredients.float().nan_to_num()
-        if out.latent is not None:
-            errors = (out.latent - truth @ heads.encoder).square().sum(1) * known.any(1)
+        if autoencoder is not None and network.latent is not None:
+            errors = (network.latent - truth @ autoencoder.encoder).square().sum(1) * known.any(1)
         else:
-            errors = binary_cross_entropy_with_logits(out.raw_ingredient_logits, truth, known.float(), reduction="none")
+            errors = binary_cross_entropy_with_logits(network.ingredient_logits, truth, known.float(), reduction="none")
             errors = errors.sum(1)
         loss = loss + ingredient_weight * errors
-    if targets.instructions is not None and out.instruction_embeds is not None:
-        errors = (out.instruction_embeds - targets.instructions.nan_to_num()).square() * ~targets.instructions.isnan()
-        loss = loss + instruction_weight * errors.mean(1)
+    if targets.instructions is not None and network.instruction_embeds is not None:
+        errors = (network.instruction_embeds - targets.instructions.nan_to_num()).square()
+        loss = loss + instruction_weight * (errors * ~targets.instructions.isnan()).mean(1)
     return loss

@@ -7,28 +7,43 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import safe_open
 from torch import nn
 from transformers import PreTrainedModel
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, cached_file
 
 from .backbones import build_backbone, embed
 from .configuration import DishLensConfig
-from .heads import Heads
+from .heads import Heads, build_heads
 from .losses import Targets, example_losses
+from .migration import load_format_1
 
 # transformers copies only the files that a remote module imports, and a saved copy needs all of them.
 from .pipeline import DishAnalysisPipeline
 from .processing import DishLensImageProcessor  # noqa: F401
+from .spec import FORMAT_VERSION
 
 CODE_FILES = (
-    *("answer", "backbones", "configuration", "crf", "dishes", "heads", "labels", "losses"),
-    *("modeling", "photos", "picturing", "pipeline", "pixels", "processing", "spec"),
+    *("answer", "backbones", "buffers", "configuration", "crf", "dishes", "families", "heads", "labels", "losses"),
+    *(
+        "migration",
+        "modeling",
+        "networks",
+        "photos",
+        "pipeline",
+        "pixels",
+        "processing",
+        "projection",
+        "ranker",
+        "spec",
+    ),
 )
 AUTO_MAP = {
     "AutoConfig": "configuration.DishLensConfig",
     "AutoModel": "modeling.DishLensModel",
     "AutoModelForImageClassification": "modeling.DishLensModel",
 }
+_HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
 PIPELINES = {"dish-analysis": {"impl": f"pipeline.{DishAnalysisPipeline.__name__}", "pt": ["AutoModel"]}}
 
 
@@ -66,10 +81,29 @@ class DishLensModel(PreTrainedModel):
         """`backbone` and `heads`, where given, are used as they are."""
         super().__init__(config)
         self.backbone = build_backbone(config.backbone_settings) if backbone is None else backbone
-        self.heads = Heads(config.spec) if heads is None else heads
+        self.heads = build_heads(config.spec) if heads is None else heads
         for module in backbone.modules() if backbone is not None else ():
             module._is_hf_initialized = True  # type: ignore[assignment]
+        if config.format_version == 1:  # `from_pretrained` reads those heads itself.
+            self._keys_to_ignore_on_load_missing = self._keys_to_ignore_on_load_unexpected = [r"^heads\."]
         self.post_init()
+
+    @classmethod
+    def from_pretrained(cls, source: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
+        """As in transformers. The heads of an earlier format are migrated."""
+        loaded = super().from_pretrained(source, *args, **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        if model.config.format_version == 1:
+            hub = {name: kwargs[name] for name in _HUB_OPTIONS if name in kwargs}
+            with safe_open(cached_file(source, "model.safetensors", **hub), "pt") as file:
+                names = [name for name in file.keys() if name.startswith("heads.")]  # noqa: SIM118
+                load_format_1(model.heads, {name.removeprefix("heads."): file.get_tensor(name) for name in names})
+            model.config.format_version = FORMAT_VERSION
+        return loaded
+
+    def embed(self, pixel_values: torch.Tensor) -> torch.Tensor:
+        """(batch, feature_size): the backbone's vector."""
+        return embed(self.backbone, pixel_values.to(next(self.backbone.parameters()).dtype))
 
     def _init_weights(self, module: nn.Module) -> None:
         """Every part initialises itself when it is built."""
@@ -83,20 +117,20 @@ class DishLensModel(PreTrainedModel):
         **kwargs: Any,
     ) -> DishLensOutput:
         """A loss is given only with targets. An unknown dish is -100, and an unknown row of the others is NaN."""
-        features = embed(self.backbone, pixel_values.to(next(self.backbone.parameters()).dtype))
+        features = self.embed(pixel_values)
         out = self.heads(features)
         targets = Targets(labels, ingredient_labels, instruction_embeds)
         has_targets = any(target is not None for target in targets)
         refined = None
         if out.ingredient_logits is not None and not self.training:
-            refined = self.heads.crf(self.heads.merge(out.ingredient_logits))
+            refined = self.heads.refine(out).ingredients
         return DishLensOutput(
-            loss=example_losses(self.heads, out, targets).mean() if has_targets else None,
+            loss=example_losses(self.heads, out, out.logits, targets).mean() if has_targets else None,
             logits=out.logits,
             ingredient_logits=out.ingredient_logits,
             refined_probabilities=refined,
             food_logit=out.food_logit,
-            instruction_embeds=out.instruction_embeds,
+            instruction_embeds=out.network.instruction_embeds,
             pooler_output=features,
         )
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from transformers import Pipeline
 
-from .answer import describe
+from .answer import Prediction, describe
 
 _OPTIONS = ("top_categories", "top_ingredients", "assume_food")
 
@@ -26,11 +26,8 @@ class DishAnalysisPipeline(Pipeline):
         return self.image_processor(photo, return_tensors="pt")
 
     def _forward(self, inputs: Any, **kwargs: Any) -> dict[str, torch.Tensor]:
-        out = self.model(**inputs)
-        merged = None if out.ingredient_logits is None else self.model.heads.merge(out.ingredient_logits)
-        parts = {"logits": out.logits, "food": out.food_logit, "merged": merged, "refined": out.refined_probabilities}
-        return {name: part for name, part in parts.items() if part is not None}
+        return {"features": self.model.embed(**inputs)}
 
     def postprocess(self, outputs: dict[str, torch.Tensor], **options: Any) -> dict[str, Any]:
-        rows = [outputs[name][0] if name in outputs else None for name in ("logits", "food", "merged", "refined")]
-        return describe(self.model.heads, *rows, **options)
+        heads = self.model.heads
+        return describe(heads, Prediction.of(heads, outputs["features"][0].to(heads.feature_mean.device)), **options)

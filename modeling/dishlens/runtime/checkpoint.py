@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 import torch
 
 from ..errors import DishLensError
-from ..model.heads import Heads
+from ..model.heads import Heads, build_heads
+from ..model.migration import load_format_1, migrate_spec
 from ..model.pixels import PixelSpec
 from ..model.spec import HeadSpec, check_format
 from ..quiet import quiet_transformers
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
     from ..model.auto import DishLensConfig, DishLensModel
 
 
-BUILT_IN = ASSETS / "model"
+BUILT_IN_MODELS = ASSETS / "models"
+BUILT_IN, BUILT_IN_SMALL = "built-in", "built-in-small"
 HEADS_ONLY = "heads.safetensors"
 COOKBOOK = "cookbook"
 RECORD = "training.json"
@@ -38,8 +40,12 @@ class Checkpoint:
 
     @classmethod
     def load(cls, source: str | Path | None = None, **hub: Any) -> Self:
-        """A folder, a Hub id, or by default the built-in model."""
-        folder = fetch(BUILT_IN if source is None else source, (*MODEL_FILES, RECORD, f"{COOKBOOK}/*"), **hub)
+        """A folder, a Hub id, or a built-in model's name. A folder of such a name is ./built-in."""
+        source = BUILT_IN if source is None else source
+        is_built_in = source in (BUILT_IN, BUILT_IN_SMALL)
+        folder = fetch(
+            BUILT_IN_MODELS / source if is_built_in else source, (*MODEL_FILES, RECORD, f"{COOKBOOK}/*"), **hub
+        )
         if not (folder / "config.json").exists():
             raise DishLensError(
                 f"{source} has no config.json: expected a folder written by `dishlens train` or `export`"
@@ -64,12 +70,16 @@ class Checkpoint:
             backbone = Backbone(name, revision, folder, "backbone.", config["backbone_settings"], pixels)
             tensors = read_tensors(folder / WEIGHTS, "heads.")
         try:
-            heads = Heads(HeadSpec(**config["heads"]))
-            heads.load_state_dict(tensors)
+            if config["format_version"] == 1:
+                load_format_1(heads := build_heads(HeadSpec(**migrate_spec(config["heads"]))), tensors)
+            else:
+                (heads := build_heads(HeadSpec(**config["heads"]))).load_state_dict(tensors)
         except (RuntimeError, TypeError, ValueError, KeyError) as error:
             raise DishLensError(f"the weights in {folder} do not fit its config.json ({error})") from error
         text = TextSource(**config["text_tower"], hub=hub) if config.get("text_tower") else None
-        return cls(heads.eval().requires_grad_(False), backbone, text, folder, None if source is None else str(source))
+        return cls(
+            heads.eval().requires_grad_(False), backbone, text, folder, None if source == BUILT_IN else str(source)
+        )
 
     @property
     def spec(self) -> HeadSpec:

@@ -12,19 +12,18 @@ from accelerate.utils import gather_object, set_seed
 from ..cookbook.recipe import Recipe
 from ..data.examples import Examples
 from ..model.backbones import last_blocks
-from ..model.heads import Heads
+from ..model.heads import Heads, NamedHeads
 from ..runtime.backbone import FromPixels
 from ..runtime.checkpoint import Checkpoint
 from ..runtime.tower import Runtime
-from . import calibration, prototypes
+from . import calibration, discriminant, links, ranking
 from .instructions import instruction_targets
 from .ixml import fit_autoencoder
 from .labels import Labels
 from .loop import Loop
-from .name_shift import learn_from_titles
 from .objective import Objective
-from .picturing import fit_picturing
 from .progress import Progress, Saved
+from .projection import fit_projection
 from .settings import Settings
 from .start import Origin, first_heads, plan
 from .targets import Split
@@ -40,15 +39,13 @@ class Fitted:
     validation: Split | None
     progress: Progress
     continued: bool
-    trust: prototypes.Trust | None = None
+    caution: float
 
     @torch.no_grad()
     def learn_validation(self) -> None:
-        """Let the prototypes use the validation photos too, once these have served for every choice and figure."""
-        if self.trust and self.validation:
-            parts = (self.train, self.validation)
-            both = prototypes.Photos(torch.cat([p.features for p in parts]), torch.cat([p.dish for p in parts]))
-            prototypes.set_prototypes(self.checkpoint.heads, both, self.trust)
+        """Add the validation photos to the dishes' statistics, once these have served for every choice and figure."""
+        if self.validation and isinstance(heads := self.checkpoint.heads, NamedHeads):
+            discriminant.learn(heads, self.validation.features, self.validation.dish, self.caution)
 
 
 def fit(
@@ -81,28 +78,22 @@ def fit(
     set_seed(settings.seed)
     heads = first_heads(origin, labels, train, settings.keep_dishes)
     if spec.latent_size:
-        heads.encoder, heads.decoder = fit_autoencoder(train, spec.latent_size, settings.seed)
+        fit_autoencoder(heads, train, settings.seed)
     network = _tunable(origin, str(settings.tune)) if is_tuned else None
     pixels = origin.backbone.pixels if network else None
     objective = Objective(
         heads, network and FromPixels(network, origin.backbone.pixels), train, settings, bool(origin.heads)
     )
-    untouched = {
-        name: tensor.clone() for name, tensor in heads.state_dict().items() if name.startswith("category_out.")
-    }
     progress = Loop(objective, settings, accelerator, pixels).run(train, validation, saved, save_every)
     objective.cpu().eval().requires_grad_(False)
-    for name, before in untouched.items():  # Weight decay has also shrunk the rows of dishes that had no photo.
-        heads.get_parameter(name)[~objective.rivals] = before[~objective.rivals]
 
-    fitted = Fitted(
-        Checkpoint(heads, origin.backbone, origin.text), network, train, validation, progress, bool(origin.heads)
-    )
+    checkpoint = Checkpoint(heads, origin.backbone, origin.text)
+    fitted = Fitted(checkpoint, network, train, validation, progress, bool(origin.heads), settings.caution)
     if accelerator.is_main_process:
         if network is not None:
             _embed_again(fitted, runtime)
         with torch.no_grad():
-            fitted.trust = _finish(heads, train, validation, labels, origin, settings)
+            _finish(heads, train, validation, labels, origin, settings)
     return fitted
 
 
@@ -137,21 +128,21 @@ def _embed_again(fitted: Fitted, runtime: Runtime) -> None:
 
 def _finish(
     heads: Heads, train: Split, validation: Split | None, labels: Labels, origin: Origin, settings: Settings
-) -> prototypes.Trust | None:
-    held_out = prototypes.Photos(train.features[:0], train.dish[:0])
-    if validation:
-        held_out = prototypes.Photos(validation.features, validation.dish)
-    if not origin.heads and heads.spec.architecture != "a2":
-        learn_from_titles(heads, train)
-    trust = prototypes.fit_dishes(heads, prototypes.Photos(train.features, train.dish), held_out, settings.caution)
-    fit_picturing(heads, train)
-
-    position = {name: at for at, name in enumerate(heads.spec.recipe_ingredients)}
+) -> None:
+    index = heads.spec.ingredient_index
     written = [names for label, names in labels.recipes.items() if not origin.heads or label in labels.own_recipes]
-    lists = [[position[name] for name in names if name in position] for names in written]
-    calibration.fit_crf(heads, [own for own in (*lists, *train.merged) if own], settings.seed)
-    calibration.tune_food(heads, (validation or train).features)
+    lists = [sorted({index[name] for name in names if name in index}) for names in written]
+    links.fit_ingredient_links(heads, [own for own in (*lists, *train.merged) if own], settings.seed)
+    if isinstance(heads, NamedHeads):
+        is_whole = not heads.dishes.counts.any()  # The network has seen every photo that the statistics have.
+        if labels.own:
+            heads.dishes.network_weight.zero_()
+        discriminant.learn(heads, train.features, train.dish, settings.caution)
+        if validation and labels.own:
+            discriminant.calibrate(heads, validation.features, validation.dish, with_network=is_whole)
+        links.fit_dish_links(heads, labels, train)
+        fit_projection(heads, train)
+        calibration.fit_food_bias(heads, (validation or train).features)
     if validation:
-        calibration.tune_ingredients(heads, validation)
-        calibration.tune_fusion(heads, train, validation)
-    return trust
+        calibration.fit_ingredients(heads, [validation])
+        ranking.fit_ranker(heads, [ranking.own_recipe_task(validation), ranking.same_dish_task(validation, train)])

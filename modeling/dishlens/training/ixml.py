@@ -2,11 +2,14 @@
 
 import torch
 
+from ..model.heads import Heads
 from .targets import Split
 
 
-def fit_autoencoder(train: Split, size: int, seed: int, steps: int = 400) -> tuple[torch.Tensor, torch.Tensor]:
-    """The encoder (labels by `size`) and the decoder, by projected gradient descent on the squared error."""
+def fit_autoencoder(heads: Heads, train: Split, seed: int, steps: int = 400) -> None:
+    """By projected gradient descent on the squared error."""
+    autoencoder, size = heads.network.autoencoder, heads.spec.latent_size
+    assert autoencoder is not None
     generator, known = torch.Generator().manual_seed(seed), torch.tensor(train.with_ingredients)
 
     def batch(count: int) -> torch.Tensor:
@@ -30,4 +33,4 @@ def fit_autoencoder(train: Split, size: int, seed: int, steps: int = 400) -> tup
         schedule.step()
         for weights in (encoder, decoder):
             weights.data.clamp_(min=0)
-    return encoder.detach(), decoder.detach().contiguous()
+    autoencoder.encoder[:], autoencoder.decoder[:] = encoder.detach(), decoder.detach()

@@ -5,96 +5,106 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..cookbook.recipe import Recipe
-from ..cookbook.store import name_key
 from ..data.examples import Examples
+from ..dish_names import DishNames
+from ..foods import Food
 from ..ingredients import Vocabulary
-from .names import DishName
+from ..model.labels import label_key
 
 
 @dataclass(frozen=True)
 class Labels:
-    """The first `num_categories` dishes are the model's answers. `recipes` has a recipe's ingredients for some."""
+    """The first `num_categories` dishes are the model's answers."""
 
-    dishes: list[DishName]
+    dishes: list[Food]
     num_categories: int
+    known_as: dict[str, str]  # A dish's label in the model that training starts from, or in the food list.
+    own: list[str]  # The data's dishes.
     ingredients: list[str]
     merged: dict[str, str]
     staples: list[str]
-    recipes: dict[str, list[str]]
-    own_recipes: set[str]  # The dishes whose recipe is the user's, and not the starter's.
+    recipes: dict[str, list[str]]  # A written recipe's ingredients, by dish.
+    own_recipes: set[str]  # The dishes whose recipe is the user's, and not the food list's.
 
 
-def dish_lookup(labels: Sequence[str], other_names: Mapping[str, Sequence[str]] | None = None) -> dict[int, str]:
-    """Labels by the `name_key` of their spelling, or of another name that only one of them has."""
-    others = [(name_key(name), label) for label in labels for name in (other_names or {}).get(label, ())]
-    counts = Counter(key for key, _ in set(others))
-    return {key: label for key, label in others if counts[key] == 1} | {name_key(label): label for label in labels}
+def tie_to_known(labels: Iterable[str], known: Mapping[str, Food], exact_only: set[str]) -> dict[str, str]:
+    """The known dish that each label stands for, if any. No two share one, and the same spelling comes first."""
+    spelled = {label_key(name): name for name in known}
+    twins = {label: spelled[key] for label in labels if (key := label_key(label)) in spelled}
+    free = {name: food.other_names for name, food in known.items() if name not in exact_only}
+    names, taken = DishNames(free, free), set(twins.values())
+    for label in sorted(set(labels) - set(twins)):
+        if (twin := names.find(label)) and twin not in taken:
+            twins[label] = twin
+            taken.add(twin)
+    return twins
 
 
 def choose_dishes(
-    splits: Sequence[Examples], known: Sequence[str], starter: Mapping[str, Recipe]
-) -> tuple[list[DishName], list[DishName]]:
-    """The data's dishes, each tied to a known one where the names agree, and then the other known dishes."""
-    others: dict[str, dict[str, None]] = {}
+    splits: Sequence[Examples], known: Mapping[str, Food], exact_only: set[str], keep_spelling: bool
+) -> tuple[list[Food], list[Food], dict[str, str]]:
+    """The data's dishes, then the other known dishes, and the known label of each."""
+    given: dict[str, dict[str, None]] = {}
     for row in (row for split in splits for row in split.rows if row["category"]):
-        others.setdefault(row["category"], {}).update(dict.fromkeys(row["other_names"] or ()))
-    lookup = dish_lookup(list(dict.fromkeys([*starter, *known])), {k: v.other_names for k, v in starter.items()})
-    exact = {name_key(label) for label in lookup.values()}
-    twins: dict[str, str] = {}
-    for label in sorted(others, key=lambda label: (name_key(label) not in exact, label)):
-        if (twin := lookup.get(name_key(label))) and twin not in twins.values():
-            twins[label] = twin
-
-    def named(label: str, twin: str | None) -> DishName:
-        if recipe := starter.get(twin or ""):
-            return DishName(label, tuple(n for n in recipe.other_names if n != label), recipe.description, twin)
-        return DishName(label, tuple(others.get(label, ()))[:3], None, twin)
-
-    taken = {*twins.values(), *others}
-    return [named(label, twins.get(label)) for label in sorted(others)], [named(k, k) for k in known if k not in taken]
+        given.setdefault(row["category"], {}).update(dict.fromkeys(row["other_names"] or ()))
+    twins, own, known_as = tie_to_known(list(given), known, exact_only), [], {}
+    for label in sorted(given):
+        if (twin := twins.get(label)) is None:
+            own.append(Food(label, tuple(given[label])[:3], commonness=3))
+            continue
+        # "Mapo Tofu" joins "mapo tofu" under the spelling that programs already expect.
+        name = twin if keep_spelling and label_key(label) == label_key(twin) else label
+        others = dict.fromkeys([*known[twin].other_names, twin, *given[label]])
+        own.append(replace(known[twin], name=name, other_names=tuple(one for one in others if one != name)))
+        known_as[name] = twin
+    rest = [food for name, food in known.items() if name not in twins.values()]
+    renamed = {twin: name for name, twin in known_as.items()}
+    own, rest = ([replace(f, family=renamed.get(f.family or "", f.family)) for f in foods] for foods in (own, rest))
+    return own, rest, known_as | {food.name: food.name for food in rest}
 
 
 def choose_labels(
     splits: Sequence[Examples],
     *,
-    known_dishes: Sequence[str],
+    known_dishes: Mapping[str, Food],
+    kept_dishes: Sequence[str],
+    exact_only: set[str],
     known_ingredients: Sequence[str],
-    starter: Mapping[str, Recipe],
     cookbook: Iterable[Recipe],
-    keep_dishes: bool,
     plain: bool,
     task: str | None,
 ) -> Labels:
-    """`splits` starts with the training split. `task` leaves out the other task's labels."""
+    """`splits` starts with the training split. `kept_dishes` stay answers. `task` drops the other task's labels."""
     vocabulary, train = Vocabulary.default(), splits[0]
-    own, rest = choose_dishes(splits, known_dishes, starter) if task != "ingredients" else ([], [])
-    if keep_dishes:  # "Mapo Tofu" joins "mapo tofu" under the spelling that programs already expect.
-        spelled = set(map(name_key, known_dishes))
-        own = [replace(d, label=d.known_as) if d.known_as and name_key(d.label) in spelled else d for d in own]
-    dishes = own + rest
+    own, rest, known_as = choose_dishes(splits, known_dishes, exact_only, keep_spelling=bool(kept_dishes))
+    if task == "ingredients":
+        own, rest = [], []
+    kept = set(kept_dishes)
+    dishes = own + sorted(rest, key=lambda food: food.name not in kept)
+    count = len(own) + sum(food.name in kept for food in rest)
 
-    lookup = dish_lookup([dish.label for dish in dishes])
-    own_recipes = {label: recipe for recipe in cookbook if (label := lookup.get(name_key(recipe.title)))}
-    written = {dish.label: starter[str(dish.known_as)] for dish in dishes if dish.known_as in starter} | own_recipes
+    names = DishNames([food.name for food in dishes], {food.name: food.other_names for food in dishes})
+    own_recipes = {label: recipe for recipe in cookbook if (label := names.find(recipe.dish or recipe.title))}
+    written = {food.name: food.recipe for food in dishes if food.recipe} | own_recipes
     matched = {label: vocabulary.match_all(recipe.ingredients) for label, recipe in written.items() if not plain}
-    recipes = {label: sorted({*names, *map(vocabulary.merged, names)}) for label, names in matched.items()}
-    observed = sorted({name for names in train.ingredients for name in names or ()})
-    unlisted = Counter(name for names in train.unlisted for name in names)
-    frequent = sorted(name for name, count in unlisted.items() if count >= max(2, len(train) // 1000))
-    ingredients = observed
+    recipes = {label: sorted({*found, *map(vocabulary.merged, found)}) for label, found in matched.items()}
+
+    ingredients = sorted({name for found in train.ingredients for name in found or ()})
     if not any(train.column("ingredient_labels")) or any(
-        r["ingredients"] and not r["ingredient_labels"] for r in train.rows
+        row["ingredients"] and not row["ingredient_labels"] for row in train.rows
     ):
-        listed = sorted({name for names in recipes.values() for name in names})
-        ingredients = list(dict.fromkeys([*known_ingredients, *observed, *frequent, *listed]))
+        unlisted = Counter(name for found in train.unlisted for name in found)
+        frequent = sorted(name for name, uses in unlisted.items() if uses >= max(2, len(train) // 1000))
+        listed = sorted({name for found in recipes.values() for name in found})
+        ingredients = list(dict.fromkeys([*known_ingredients, *ingredients, *frequent, *listed]))
     if task == "category":
         ingredients = []
     merged = {name: parent for name in ingredients if (parent := _recipe_level(name, vocabulary)) != name}
     staples = sorted(
         {n for name in ingredients if (n := merged.get(name, name)) in vocabulary and vocabulary[n].staple}
     )
-    count = len(dishes) if keep_dishes or not own else len(own)
-    return Labels(dishes, count, ingredients, merged, staples, recipes, set(own_recipes))
+    own_labels = [food.name for food in own]
+    return Labels(dishes, count, known_as, own_labels, ingredients, merged, staples, recipes, set(own_recipes))
 
 
 def _recipe_level(name: str, vocabulary: Vocabulary) -> str:

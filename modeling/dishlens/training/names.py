@@ -8,26 +8,18 @@ from typing import Self
 import torch
 from torch.nn.functional import normalize
 
-from ..model.heads import Heads
-from ..runtime.checkpoint import ASSETS
+from ..foods import Food
+from ..model.heads import NamedHeads
+from ..storage import ASSETS
 
 Encoder = Callable[[Sequence[str], str], torch.Tensor]
 
 
-@dataclass(frozen=True)
-class DishName:
-    """`known_as` is the dish's label in the model that training starts from, or in the starter cookbook."""
-
-    label: str
-    other_names: tuple[str, ...] = ()
-    looks: str | None = None
-    known_as: str | None = None
-
-    def prompts(self) -> list[str]:
-        """Five texts whose embeddings are averaged. The plain name counts twice."""
-        plain = f"this is a photo of {self.label}."
-        looks = f"{self.label}: {self.looks}" if self.looks else plain
-        return [plain, plain, looks, (*self.other_names, self.label)[0], ", ".join([self.label, *self.other_names])]
+def dish_prompts(food: Food) -> list[str]:
+    """Five texts whose embeddings are averaged. The plain name counts twice."""
+    plain = f"this is a photo of {food.name}."
+    looks = f"{food.name}: {food.looks}" if food.looks else plain
+    return [plain, plain, looks, (*food.other_names, food.name)[0], ", ".join([food.name, *food.other_names])]
 
 
 def scene_prompts() -> tuple[list[str], list[str]]:
@@ -47,16 +39,18 @@ class Names:
     scenes: tuple[torch.Tensor, int] | None = None
 
     @classmethod
-    def held_by(cls, heads: Heads, encode: Encoder) -> Self:
-        dishes = {} if heads.dishes is None else dict(zip(heads.spec.dishes, heads.dishes.names, strict=True))
+    def held_by(cls, heads: NamedHeads, encode: Encoder) -> Self:
+        dishes = dict(zip(heads.spec.dishes, heads.dishes.names, strict=True))
         ingredients = dict(zip(heads.spec.ingredients, heads.ingredient_names, strict=True))
         return cls(encode, dishes, ingredients, (heads.scenes, heads.spec.food_scenes))
 
-    def of_dishes(self, dishes: Sequence[DishName]) -> torch.Tensor:
-        new = [dish for dish in dishes if dish.known_as not in self.dishes]
-        vectors = self.encode([prompt for dish in new for prompt in dish.prompts()], "dish names").float()
-        made = dict(zip(new, normalize(vectors.unflatten(0, (len(new), 5)).sum(1), dim=1), strict=True))
-        return torch.stack([made[dish] if dish in made else self.dishes[str(dish.known_as)] for dish in dishes])
+    def of_dishes(self, dishes: Sequence[Food], known_as: Mapping[str, str]) -> torch.Tensor:
+        made = {food.name: self.dishes[twin] for food in dishes if (twin := known_as.get(food.name)) in self.dishes}
+        if new := [food for food in dishes if food.name not in made]:
+            vectors = self.encode([prompt for food in new for prompt in dish_prompts(food)], "dish names").float()
+            averaged = normalize(vectors.unflatten(0, (len(new), -1)).sum(1), dim=1)
+            made |= zip((food.name for food in new), averaged, strict=True)
+        return torch.stack([made[food.name] for food in dishes])
 
     def of_ingredients(self, names: Sequence[str]) -> torch.Tensor:
         """What each name adds to the bare prompt."""

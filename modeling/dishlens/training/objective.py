@@ -5,9 +5,11 @@ from torch import nn
 from torch.nn.functional import cosine_similarity
 
 from ..evaluation.metrics import average_precision
+from ..model.crf import Marginals
 from ..model.heads import HeadOutput, Heads
 from ..model.losses import UNKNOWN, Targets, example_losses
 from .calibration import judged
+from .ranking import ranking_loss
 from .settings import Settings
 from .targets import Split
 
@@ -18,6 +20,7 @@ RIVAL_RECIPES = 768
 class Objective(nn.Module):
     """The papers' loss. A tuned backbone also learns to find each photo's recipe, and is held near the frozen one."""
 
+    taught_place: torch.Tensor
     rivals: torch.Tensor
 
     def __init__(
@@ -26,21 +29,24 @@ class Objective(nn.Module):
         """`network` is the backbone where it is tuned. `trained` says that `heads` already know something."""
         super().__init__()
         self.heads, self.network, self.settings = heads, network, settings
-        dishes = train.dish[train.dish != UNKNOWN]
-        self.register_buffer("rivals", dishes.bincount(minlength=len(heads.spec.dishes)) > 0, persistent=False)
-        self.matches = network is not None and heads.spec.text_size and len(train.recipes) >= ENOUGH_RECIPES
-        stacked, has_ingredients = heads.spec.architecture in ("a1", "a2"), bool(train.with_ingredients)
-        teaches_private = has_ingredients or train.instructions is not None
-        # A layer stays as it is where the data says nothing of what else rests on it.
-        other_dishes = heads.dishes is not None and bool(((heads.dishes.group > 0) & ~self.rivals).any())
-        protects_ingredients = trained and bool(heads.spec.ingredients) and not has_ingredients
+        spec, layers = heads.spec, heads.network
+        taught = torch.tensor([spec.dish_index[label] for label in spec.taught], dtype=torch.int64)
+        rivals = torch.isin(taught, train.dish)  # A dish with no training photo cannot be scored.
+        place = torch.full((len(spec.dishes),), UNKNOWN).index_copy(0, taught[rivals], rivals.nonzero()[:, 0])
+        self.register_buffer("rivals", rivals, persistent=False)
+        self.register_buffer("taught_place", place, persistent=False)
+        self.matches = network is not None and spec.text_size and len(train.recipes) >= ENOUGH_RECIPES
+        has_dishes, has_ingredients = bool(rivals.any()), bool(train.with_ingredients)
+        stacked, teaches_branch = spec.architecture in ("a1", "a2"), has_ingredients or train.instructions is not None
+        # A layer stays as it is where the data says nothing of the ingredients that rest on it.
+        protected = trained and bool(spec.ingredients) and not has_ingredients
         moving = [
-            (heads.shared, not other_dishes and not protects_ingredients and (len(dishes) or teaches_private)),
-            (heads.category, not other_dishes and (len(dishes) or stacked)),
-            (heads.category_out, len(dishes) or stacked),
-            (heads.ingredient, teaches_private and not protects_ingredients),
-            (heads.ingredient_out, has_ingredients),
-            (heads.instruction_out, True),
+            (layers.shared, not protected and (has_dishes or teaches_branch)),
+            (layers.category, has_dishes or stacked),
+            (layers.category_out, has_dishes or stacked),
+            (layers.ingredient, teaches_branch and not protected),
+            (layers.ingredient_out, has_ingredients),
+            (layers.instruction_out, True),
         ]
         for part, moves in moving:
             if part is not None:
@@ -50,18 +56,30 @@ class Objective(nn.Module):
         """A loss for each of the photos `at` of `split`. `inputs` are their pixels, or their cached features."""
         at = at.cpu()  # DistributedDataParallel moves every tensor argument to the GPU.
         features = inputs if self.network is None else self.network(inputs)
-        out, device = self.heads(features, raw=True), features.device
+        out, device = self.heads.run_network(features), features.device
         dish, ingredients, instructions = (None if t is None else t.to(device) for t in split.targets(at))
-        if dish is not None and len(self.rivals):  # A dish with no training photo cannot be scored.
-            dish = dish.masked_fill(~self.rivals[dish.clamp(min=0)], UNKNOWN)
+        logits = out.network.dish_logits
+        if dish is not None and logits is not None:
+            dish = torch.where(dish == UNKNOWN, dish, self.taught_place[dish.clamp(min=0)])
+            logits = logits.masked_fill(~self.rivals, -1e4)
         weights = (self.settings.ingredient_weight, self.settings.instruction_weight)
-        loss = example_losses(self.heads, out, Targets(dish, ingredients, instructions), *weights, self.rivals)
+        loss = example_losses(self.heads, out, logits, Targets(dish, ingredients, instructions), *weights)
         if self.matches and len(split.recipes) > 1:
-            loss = loss + _match_losses(out, at, split, rival_seed)
+            loss = loss + self._recipe_losses(out, at, split, rival_seed)
         if self.network is not None and self.heads.spec.text_size:
             drift = 1 - cosine_similarity(features.float(), split.features[at].to(device).float())
             loss = loss + self.settings.anchor_weight * drift
         return loss
+
+    def _recipe_losses(self, out: HeadOutput, at: torch.Tensor, split: Split, seed: int) -> torch.Tensor:
+        """The ranker's loss for each photo's own recipe, among others from the whole split and not just the batch."""
+        others = torch.randperm(len(split.recipes), generator=torch.Generator().manual_seed(seed))[:RIVAL_RECIPES]
+        which = torch.cat([torch.isin(split.recipes, at).nonzero()[:, 0], others]).unique()
+        right = (at[:, None] == split.recipes[which]).to(out.embeds.device)
+        unrefined = Marginals(None, out.embeds.new_zeros(len(at), len(self.heads.spec.recipe_ingredients)))
+        with torch.autocast(out.embeds.device.type, enabled=False):
+            scores = self.heads.ranker(self.heads.recipe_query(out, unrefined), split.table(which, words=False))
+        return ranking_loss(scores, right) * right.any(1)
 
     @torch.no_grad()
     def ingredient_precision(self, split: Split) -> float | None:
@@ -69,25 +87,12 @@ class Objective(nn.Module):
 
         It is where the dishes' scores are weighed anew after the loop, so that their loss in it matters little.
         """
-        learns = self.heads.ingredient_out is not None and self.heads.ingredient_out.weight.requires_grad
+        output = self.heads.network.ingredient_out
+        learns = output is not None and output.weight.requires_grad
         if self.heads.spec.plain or not learns or not (at := judged(split)):
             return None
         some = torch.tensor(at)
-        logits = self.heads.eval()(split.features[some].to(self.rivals.device), raw=True).raw_ingredient_logits
+        logits = self.heads.eval().run_network(split.features[some].to(self.rivals.device)).network.ingredient_logits
         truth = split.targets(some).ingredients
-        assert truth is not None
+        assert truth is not None and logits is not None
         return average_precision(logits.cpu(), truth)
-
-
-def _match_losses(out: HeadOutput, at: torch.Tensor, split: Split, seed: int) -> torch.Tensor:
-    """Cross-entropy of each photo's own recipe against others drawn from the whole split, and not just the batch."""
-    assert out.title_query is not None and out.ingredient_query is not None
-    device = out.embeds.device
-    own = torch.searchsorted(split.recipes, at).clamp(max=len(split.recipes) - 1)
-    others = torch.randperm(len(split.recipes), generator=torch.Generator().manual_seed(seed))[:RIVAL_RECIPES]
-    with torch.autocast(device.type, enabled=False):
-        query = torch.cat([out.title_query.float(), out.ingredient_query.float()], 1)
-        own_side, other_side = (torch.cat(split.recipe_side(which), 1).to(device) for which in (own, others))
-        right = (query * own_side).sum(1, keepdim=True)
-        wrong = (query @ other_side.T).masked_fill((own[:, None] == others).to(device), -1e4)
-    return (torch.cat([right, wrong], 1).logsumexp(1) - right[:, 0]) * (split.recipes[own] == at).to(device)

@@ -23,7 +23,7 @@ from ..errors import DishLensError
 from ..evaluation.scoring import score
 from ..hub.card import write_card
 from ..hub.export import check_output, written_by_us
-from ..runtime.checkpoint import COOKBOOK, RECORD, Checkpoint
+from ..runtime.checkpoint import BUILT_IN, BUILT_IN_SMALL, COOKBOOK, RECORD, Checkpoint
 from ..runtime.keys import digest
 from ..runtime.tower import Runtime
 from ..storage import beside, locked, staged
@@ -173,7 +173,7 @@ def _record(fitted: Fitted, photos: PhotoData, settings: Settings, command: str)
         "command": command,
         "sources": photos.sources,
         "photos": {name: len(split) for name, split in photos.splits.items()},
-        "from_built_in": fitted.continued and settings.model is None,
+        "from_built_in": fitted.continued and settings.model in (None, BUILT_IN, BUILT_IN_SMALL),
         "settings": _portable(asdict(settings)),
         "history": fitted.progress.history,
         "best_epoch": fitted.progress.best_epoch,

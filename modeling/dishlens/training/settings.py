@@ -94,7 +94,16 @@ class Settings:
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
                 raise DishLensError(f"expected {name} to be one of {', '.join(allowed)}, found {getattr(self, name)!r}")
-        for name in ("epochs", "batch_size", "accumulate", "patience", "width", "ingredient_width", "learning_rate"):
+        for name in (
+            "epochs",
+            "batch_size",
+            "accumulate",
+            "patience",
+            "width",
+            "ingredient_width",
+            "learning_rate",
+            "caution",
+        ):
             if getattr(self, name) is not None and not getattr(self, name) > 0:
                 raise DishLensError(f"expected {name} to be above 0, found {getattr(self, name)}")
         if self.ixml < 0 or self.seed < 0:

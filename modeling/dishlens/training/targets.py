@@ -5,13 +5,21 @@ from dataclasses import dataclass
 import torch
 
 from ..cookbook.bags import BagBuilder
-from ..cookbook.scoring import list_weights
-from ..cookbook.store import name_key, recipe_text
+from ..cookbook.couplings import incidence
+from ..cookbook.recipe_table import as_incidence
+from ..cookbook.store import recipe_text
 from ..data.examples import Examples, dense
+from ..dish_names import DishNames
 from ..model.losses import UNKNOWN, Targets
-from ..model.picturing import Bags
+from ..model.projection import Bags
+from ..model.ranker import RecipeTable
 from ..model.spec import HeadSpec
 from .names import Encoder
+
+
+def evenly(count: int, most: int) -> torch.Tensor:
+    """The positions of at most `most` of `count` things, evenly spread."""
+    return torch.arange(0, count, max(-(-count // most), 1))
 
 
 @dataclass
@@ -37,10 +45,9 @@ class Split:
         encode: Encoder | None,
         instructions: torch.Tensor | None,
     ) -> "Split":
-        position: dict[str | int, int] = {name_key(label): at for at, label in enumerate(spec.categories)}
-        position |= {label: at for at, label in enumerate(spec.categories)}
-        names = examples.column("category")
-        dish = [position.get(name, position.get(name_key(name), UNKNOWN)) if name else UNKNOWN for name in names]
+        dishes, names = DishNames(spec.categories), examples.column("category")
+        position = {name: spec.dish_index.get(dishes.find(name) or "", UNKNOWN) for name in set(names) if name}
+        dish = [position.get(name, UNKNOWN) for name in names]
         recipes = {at: recipe for at in range(len(examples)) if (recipe := examples.recipe(at))}
         titles = torch.empty(len(recipes), 0)
         if encode and spec.text_size:
@@ -76,7 +83,19 @@ class Split:
         """The words of some of `recipes`."""
         return BagBuilder(filter(None, map(self.examples.recipe, self.recipes[which].tolist()))).bags()
 
-    def recipe_side(self, which: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Some of `recipes` as the search meets them: embedded titles, and ingredients weighed by their number."""
-        listed = self.listed(self.recipes[which].tolist())
-        return self.titles[which].float(), listed * torch.from_numpy(list_weights(listed.sum(1).numpy()))[:, None]
+    def table(self, which: torch.Tensor, *, photos: bool = False, words: bool = True) -> RecipeTable:
+        """Some of `recipes` as the ranker reads them. Without `words`, only their embeddings and lists are."""
+        at, spec = self.recipes[which], self.spec
+        lists = [self.merged[one] or [] for one in at.tolist()]
+        names = DishNames(spec.dishes, spec.other_names) if words else DishNames(())
+        titles = (self.examples.rows[one]["title"] or "" for one in at.tolist())
+        dishes = [[spec.dish_index[dish]] if (dish := names.find(title)) else [] for title in titles]
+        return RecipeTable(
+            ingredients=as_incidence(incidence(lists, len(spec.recipe_ingredients))),
+            lengths=torch.tensor([float(len(own)) for own in lists]),
+            dishes=as_incidence(incidence(dishes, len(spec.dishes))),
+            titles=self.titles[which].float() if spec.text_size else None,
+            words=self.bags(which if words else which[:0]),
+            photo_rows=torch.arange(len(at) if photos else 0),
+            photos=torch.nn.functional.normalize(self.features[at if photos else at[:0]].float(), dim=1),
+        )

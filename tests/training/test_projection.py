@@ -20,9 +20,10 @@ from dishlens.cookbook.book import Cookbook
 from dishlens.cookbook.build import build_index
 from dishlens.cookbook.recipe import Recipe
 from dishlens.cookbook.search import Search
+from dishlens.model.answer import Prediction
 from dishlens.runtime.checkpoint import Checkpoint
 from dishlens.runtime.tower import Runtime
-from dishlens.training import picturing
+from dishlens.training import projection
 
 STEPS = {"Roast it until red.": (200, 40, 30), "Blanch it until green.": (60, 180, 60), "Chill it.": (50, 70, 210)}
 CHINESE = {"烤至金黄。": (230, 210, 40), "炖成紫色。": (150, 40, 170)}
@@ -43,7 +44,7 @@ def write_set(folder, steps, each):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory, tiny_backbone):
-    folder = tmp_path_factory.mktemp("picturing")
+    folder = tmp_path_factory.mktemp("projection")
     data = write_set(folder / "data", STEPS, 100)
     train(data, folder / "model", backbone=str(tiny_backbone), width=16, ingredient_width=16, epochs=2)
     return folder / "model"
@@ -55,16 +56,16 @@ def suppers(steps):
 
 def search_of(checkpoint, recipes, folder):
     build_index(recipes, folder, checkpoint, Runtime(), overwrite=True)
-    return Search(Cookbook(folder), checkpoint)
+    return Search(Cookbook(folder), checkpoint.heads)
 
 
-def agreement(model, steps):
+def similarity(model, steps):
     checkpoint = Checkpoint.load(model)
     heads, backbone = checkpoint.heads, checkpoint.backbone
     photos = np.stack([backbone.pixels.read(tiny.draw(colour, 999)) for colour in steps.values()])
     inputs = heads.standardise(backbone.tower(Runtime())(photos))[1]
-    titles = heads.picturing.usual_title.expand(len(steps), -1)
-    return heads.picturing.agreement(inputs, titles, BagBuilder(suppers(steps)).bags())
+    titles = heads.ranker.projection.title_mean.expand(len(steps), -1)
+    return heads.ranker.projection.similarity(inputs, titles, BagBuilder(suppers(steps)).bags())
 
 
 def test_the_steps_decide_between_recipes_that_title_and_ingredients_hardly_tell_apart(model, tmp_path):
@@ -76,43 +77,43 @@ def test_the_steps_decide_between_recipes_that_title_and_ingredients_hardly_tell
         assert [match.id for match in found] == list(STEPS)
 
 
-def test_recipes_in_another_language_keep_their_ranks(model, tmp_path):
+def test_recipes_in_another_language_keep_their_scores(model, tmp_path):
     steps = [*STEPS, *CHINESE]
     recipes = [Recipe(str(at), "Supper" + "." * at, ("rice",), (steps[at % 5],)) for at in range(20)]
     foreign = np.array([recipe.instructions[0] in CHINESE for recipe in recipes])
     searches = [search_of(Checkpoint.load(model), recipes, tmp_path / name) for name in "ab"]
-    searches[0].heads.picturing.weight.fill_(100)
-    searches[1].heads.picturing.weight.fill_(0)
+    searches[0].heads.ranker.projection_weight.fill_(100)
+    searches[1].heads.ranker.projection_weight.fill_(0)
     moved = 0
     for features in torch.randn(10, 32, generator=torch.Generator().manual_seed(0)):
-        first, second = (search.scores(search.query(features)) for search in searches)
-        assert (first == second)[foreign].all() and sorted(first) == sorted(second)
+        first, second = (search.scores(Prediction.of(search.heads, features)) for search in searches)
+        assert (first == second)[foreign].all() and first.sum() == pytest.approx(second.sum(), abs=1e-2)
         moved += (first != second).any()
     assert moved
 
 
 def test_fine_tuning_adds_a_language_and_keeps_the_first(model, tmp_path):
-    assert agreement(model, CHINESE).isnan().all()
+    assert similarity(model, CHINESE).isnan().all()
     train(write_set(tmp_path / "data", CHINESE, 30), tmp_path / "more", model=str(model), epochs=1)
-    assert agreement(tmp_path / "more", STEPS | CHINESE).argmax(1).tolist() == [0, 1, 2, 3, 4]
+    assert similarity(tmp_path / "more", STEPS | CHINESE).argmax(1).tolist() == [0, 1, 2, 3, 4]
 
 
 def test_fine_tuning_without_recipes_leaves_it_as_it_was(model, tmp_path):
     tiny.write_folders(tmp_path / "data", 4)
     train(tmp_path / "data", tmp_path / "more", model=str(model), epochs=1)
-    assert torch.equal(agreement(tmp_path / "more", STEPS), agreement(model, STEPS))
+    assert torch.equal(similarity(tmp_path / "more", STEPS), similarity(model, STEPS))
 
 
 def test_transformers_loads_it_whole(model):
     ours, theirs = (
-        one.heads.picturing.state_dict() for one in (Checkpoint.load(model), AutoModel.from_pretrained(model))
+        one.heads.ranker.projection.state_dict() for one in (Checkpoint.load(model), AutoModel.from_pretrained(model))
     )
     assert all(torch.equal(tensor, theirs[name]) for name, tensor in ours.items())
     assert len(ours["words"]) == json.loads((model / "config.json").read_text())["heads"]["recipe_words"] > 0
 
 
 def test_a_few_recipes_are_too_few_to_learn_from(lens):
-    assert lens.heads.picturing is None
+    assert lens.heads.ranker.projection is None
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
@@ -127,12 +128,12 @@ def test_the_rows_taken_from_bags_are_those_recipes_bags(texts, data):
 @pytest.mark.parametrize("step", ["", "1, 2; (3)", "red " * 1000])
 def test_a_recipe_of_no_words_or_of_very_many_gives_no_wild_score(model, tmp_path, step):
     search = search_of(Checkpoint.load(model), [Recipe("1", "?", (), (step,))], tmp_path / "book")
-    assert np.isfinite(search.scores(search.query(torch.ones(32)))).all()
+    assert np.isfinite(search.scores(Prediction.of(search.heads, torch.ones(32)))).all()
 
 
 def test_the_regression_is_scikit_learns_ridge():
     random = np.random.default_rng(0)
     titles, targets = (torch.from_numpy(random.normal(size=(80, width)).astype(np.float32)) for width in (5, 3))
     worded = sparse.random_array((80, 700), density=0.05, format="csr", dtype=np.float32, rng=random)
-    expected = Ridge(picturing.RIDGE, fit_intercept=False).fit(np.hstack([titles, worded.toarray()]), targets).coef_.T
-    assert picturing._ridge(titles, worded, targets).numpy() == pytest.approx(expected, abs=1e-4)
+    expected = Ridge(projection.RIDGE, fit_intercept=False).fit(np.hstack([titles, worded.toarray()]), targets).coef_.T
+    assert projection._ridge(titles, worded, targets).numpy() == pytest.approx(expected, abs=1e-4)

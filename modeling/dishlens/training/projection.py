@@ -7,10 +7,11 @@ import torch
 from scipy import sparse
 
 from ..model.heads import Heads
-from ..model.picturing import Bags, Picturing
-from .targets import Split
+from ..model.projection import Bags, RecipeToImageProjection
+from .targets import Split, evenly
 
 ENOUGH_TO_BEGIN, ENOUGH_TO_ADAPT = 300, 50  # Recipes.
+ENOUGH_FOR_A_MEAN = 2000  # With fewer, the mean photo is one cuisine's, and would count against that cuisine.
 MOST_RECIPES, MOST_NEW_WORDS = 30_000, 5000  # These bound the memory.
 FEWEST_USES = 3
 RIDGE = 2.0
@@ -18,29 +19,31 @@ TITLE_SHARE = 0.5  # The mean square of a title's vector, where a bag of words h
 WHITENING = 2.0  # Mean variances, added to each. Less would blow up the noise.
 
 
-def fit_picturing(heads: Heads, train: Split) -> None:
+def fit_projection(heads: Heads, train: Split) -> None:
     """What the heads have already learned is the prior, so a small set adds its words and forgets none."""
-    old, spec = heads.picturing, heads.spec
+    old, spec = heads.ranker.projection, heads.spec
     if not spec.text_size or len(train.recipes) < (ENOUGH_TO_BEGIN if old is None else ENOUGH_TO_ADAPT):
         return
-    which = torch.arange(len(train.recipes))[:: len(train.recipes) // MOST_RECIPES + 1]
+    which = evenly(len(train.recipes), MOST_RECIPES)
     bags, titles = train.bags(which), train.titles[which].float()
     inputs = heads.standardise(train.features[train.recipes[which]])[1]
     if old is None:
         old = _begin(inputs, titles)
+        if len(train.recipes) >= ENOUGH_FOR_A_MEAN:
+            heads.ranker.mean_photo[:] = heads.feature_mean
     new = _with_words(old, bags)
     if not len(new.words):
         return
 
-    places, values, _ = new.weigh(bags)
+    places, values, _ = new.tf_idf(bags)
     used, columns = np.unique(places, return_inverse=True)
     worded = sparse.csr_array((values, columns, bags.offsets), (len(which), len(used)))
-    errors, titles = new.photo(inputs) - new(titles, bags)[0], titles - new.usual_title
+    errors, titles = new.image(inputs) - new(titles, bags)[0], titles - new.title_mean
     scale = (TITLE_SHARE / titles.square().sum(1).mean().clamp(min=1e-6)).sqrt()
     change = _ridge(scale * titles, worded, errors)
-    new.from_title += scale * change[: spec.text_size]
-    new.from_words[used] += change[spec.text_size :]
-    heads.spec, heads.picturing = replace(spec, recipe_words=len(new.words)), new
+    new.title_weight.add_(scale * change[: spec.text_size])
+    new.word_weight[used] += change[spec.text_size :]
+    heads.spec, heads.ranker.projection = replace(spec, recipe_words=len(new.words)), new
 
 
 def _ridge(titles: torch.Tensor, worded: sparse.csr_array, targets: torch.Tensor) -> torch.Tensor:
@@ -56,26 +59,26 @@ def _ridge(titles: torch.Tensor, worded: sparse.csr_array, targets: torch.Tensor
     return torch.cholesky_solve(moments, torch.linalg.cholesky(gram))
 
 
-def _begin(inputs: torch.Tensor, titles: torch.Tensor) -> Picturing:
-    blank = Picturing(inputs.shape[1], titles.shape[1], 0)
+def _begin(inputs: torch.Tensor, titles: torch.Tensor) -> RecipeToImageProjection:
+    blank = RecipeToImageProjection(inputs.shape[1], titles.shape[1], 0)
     variances, directions = torch.linalg.eigh(inputs.T @ inputs / len(inputs))
     whitening = directions * (variances + WHITENING * variances.mean() + 1e-6).rsqrt()
-    blank.basis[:], blank.usual_title[:] = whitening[:, -blank.basis.shape[1] :], titles.mean(0)
+    blank.whitening[:], blank.title_mean[:] = whitening[:, -blank.whitening.shape[1] :], titles.mean(0)
     return blank
 
 
-def _with_words(old: Picturing, bags: Bags) -> Picturing:
+def _with_words(old: RecipeToImageProjection, bags: Bags) -> RecipeToImageProjection:
     """A copy that also has a row of zeros for each of these recipes' commonest new words."""
     keys = torch.from_numpy(bags.keys)
     keys, uses = keys[~torch.isin(keys, old.words)].unique(return_counts=True)
     commonest = uses.argsort(descending=True, stable=True)[: min(MOST_NEW_WORDS, int((uses >= FEWEST_USES).sum()))]
     added = {
         "words": keys[commonest],
-        "rarity": 1 + (len(bags.offsets) / (1 + uses[commonest])).log(),
-        "from_words": torch.zeros(len(commonest), old.basis.shape[1]),
+        "idf": 1 + (len(bags.offsets) / (1 + uses[commonest])).log(),
+        "word_weight": torch.zeros(len(commonest), old.whitening.shape[1]),
     }
     order = torch.cat([old.words, added["words"]]).argsort()
     tensors = old.state_dict()
-    new = Picturing(len(old.basis), len(old.usual_title), len(order))
+    new = RecipeToImageProjection(len(old.whitening), len(old.title_mean), len(order))
     new.load_state_dict(tensors | {name: torch.cat([tensors[name], rows])[order] for name, rows in added.items()})
     return new

@@ -1,0 +1,50 @@
+"""An analysis as text for the terminal."""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis, Category, FullRecipeMatch, RecipeMatch
+
+RELATIONS = {"same": "", "related": "related", "other": "not a match"}
+
+
+def readable(analysis: Analysis) -> str:
+    lines = [str(analysis.image)]
+    if analysis.is_food is False:
+        lines.append("  This does not look like food." + ("" if analysis.recipes else " --assume-food answers anyway."))
+    if analysis.off_menu:
+        lines.append(f"  This is probably none of this model's dishes. It looks like {_dish(analysis.off_menu)}.")
+    heading = "Dish" if analysis.confident else "Nearest" if analysis.off_menu else "Not sure. Maybe"
+    kept = [one for one in analysis.refined if one.change != "removed"]
+    for name, items in (
+        (heading, [_dish(one) for one in analysis.categories]),
+        ("Ingredients", [f"{one.label} {one.score:.0%}" for one in analysis.ingredients if not one.staple]),
+        ("After the CRF", [f"{one.label}{' (added)' * (one.change == 'added')}" for one in kept if not one.staple]),
+        ("Removed", [one.label for one in analysis.refined if one.change == "removed"]),
+        ("Staples", [one.label for one in kept if one.staple]),
+    ):
+        lines += [_row(name, ", ".join(items))] if items else []
+    lines += [_row("Filter", account.message) for account in analysis.filters]
+    for place, recipe in enumerate(analysis.recipes, 1):
+        lines += _recipe(place, recipe)
+    if analysis.ingredients and not analysis.recipes:
+        lines.append("  No recipe matches.")
+    return "\n".join(lines) + "\n"
+
+
+def _row(heading: str, text: str) -> str:
+    return f"  {heading:<17}{text}"
+
+
+def _dish(dish: Category) -> str:
+    return f"{dish.label} {dish.score:.0%}"
+
+
+def _recipe(place: int, recipe: RecipeMatch) -> Iterator[str]:
+    relation = f"  [{note}]" if (note := RELATIONS[recipe.relation]) else ""
+    matched = f"  ({', '.join(recipe.matched[:6])})" if recipe.matched else ""
+    link = f"  {recipe.url}" if recipe.url else ""
+    yield _row("Recipes" if place == 1 else "", f"{place}. {' '.join(recipe.title.split())}{relation}{matched}{link}")
+    if isinstance(recipe, FullRecipeMatch):
+        yield from (_row("", f"   - {line}") for line in recipe.ingredients)
+        yield from (_row("", f"   {number}) {step}") for number, step in enumerate(recipe.instructions, 1))
+        yield ""

@@ -1,0 +1,63 @@
+"""Whether a recipe is for a dish, is related to it, or only fills the list."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from torch.nn.functional import normalize
+
+from ..ingredients.words import Phrase, phrase
+from ..model.heads import NamedHeads
+from .search import Search
+
+# What follows one of these only describes the dish: "pancakes with syrup", "pho (beef noodle soup)".
+_AFTER_THE_DISH = {"with", "in", "on", "for", "from", "recipe", "(", ",", ":", ";"}
+
+
+class Relations:
+    def __init__(self, search: Search) -> None:
+        self.search, self.spec = search, search.heads.spec
+
+    def __call__(self, dish: str | None, rows: Sequence[int]) -> list[str]:
+        """For each recipe: "same" if it is for the dish or a kind of it, else "related" or "other"."""
+        if dish is None:
+            return ["other"] * len(rows)
+        own = [dish, *self._kinds.get(dish, ())]
+        family = self.spec.families.get(dish, dish)
+        relatives = {family, *self._kinds.get(family, ())}
+        names = {phrase(name) for label in own for name in (label, *self.spec.other_names.get(label, ()))} - {()}
+        return [
+            self._relation(dish, row, set(own), relatives, names, is_similar)
+            for row, is_similar in zip(rows, self._similar(dish, rows), strict=True)
+        ]
+
+    def _relation(
+        self, dish: str, row: int, own: set[str], relatives: set[str], names: set[Phrase], is_similar: bool
+    ) -> str:
+        recipes = self.search.recipes
+        if ingredient := self.spec.single_ingredient.get(dish):
+            uses = self.spec.ingredient_index[ingredient] in recipes.ingredients.row(row)
+            return "related" if uses else "other"
+        named_after = {self.spec.dishes[at] for at in recipes.dishes.row(row)}
+        title = phrase(self.search.book.headings["title"][row].as_py())
+        ends = [at + len(name) for name in names for at in range(len(title)) if title[at : at + len(name)] == name]
+        head_end = next((at for at, word in enumerate(title) if at and word in _AFTER_THE_DISH), len(title))
+        if named_after & own or (head_end in ends and not named_after):
+            return "same"
+        return "related" if ends or is_similar or named_after & relatives else "other"
+
+    def _similar(self, dish: str, rows: Sequence[int]) -> list[bool]:
+        heads, titles = self.search.heads, self.search.recipes.titles
+        if titles is None or not isinstance(heads, NamedHeads):
+            return [False] * len(rows)
+        embedded = torch.from_numpy(titles.numpy()[list(rows)]).float()
+        name = heads.dishes.names[self.spec.dish_index[dish]]
+        similarity = normalize(embedded - heads.mean_name, dim=1) @ normalize(name - heads.mean_name, dim=0)
+        return (similarity >= heads.ranker.related_similarity).tolist()
+
+    @cached_property
+    def _kinds(self) -> dict[str, list[str]]:
+        kinds: dict[str, list[str]] = {}
+        for kind, family in self.spec.families.items():
+            kinds.setdefault(family, []).append(kind)
+        return kinds

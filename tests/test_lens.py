@@ -34,8 +34,9 @@ def test_the_json_has_the_documented_fields(lens, photo):
         "ingredients",
         "refined",
         "recipes",
+        "filters",
     ]
-    assert set(answer["recipes", "filters"][0]) == {"id", "title", "score", "matched", "missing", "url", "relation"}
+    assert set(answer["recipes"][0]) == {"id", "title", "score", "matched", "missing", "url", "relation"}
     assert answer["categories"][0].keys() == {"label", "score", "family"} and answer["confident"] is True
     assert set(answer["refined"][0]) == {"label", "score", "change", "before", "staple", "threshold"}
 

@@ -9,6 +9,7 @@ from PIL import Image
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / ".cache")
+    monkeypatch.setenv("DISHLENS_CACHE", str(tmp_path / ".cache"))
 
 
 @pytest.fixture

@@ -72,6 +72,13 @@ def test_an_unknown_split_is_reported(png, monkeypatch):
     assert "'extra' (1 rows) is left out" in data.summary()
 
 
+def test_an_evaluation_file_is_the_same_split_whichever_is_asked_for(tmp_path, png):
+    for name in ("train", "eval", "test"):
+        pq.write_table(pa.table({"image": [png(name)], "dish": [name]}), tmp_path / f"{name}.parquet")
+    for split, dish in {"validation": "eval", "test": "test"}.items():
+        assert list(load_photos([str(tmp_path)], splits=[split]).splits[split]["category"]) == [dish]
+
+
 def test_a_column_that_holds_no_photos_is_refused(tmp_path):
     pq.write_table(pa.table({"image": [1]}), tmp_path / "a.parquet")
     with pytest.raises(DishLensError, match="found int64"):

@@ -5,6 +5,7 @@ import pytest
 
 from dishlens.data import load_photos, open_photo, require_labels
 from dishlens.errors import DishLensError
+from dishlens.storage import staged_file
 from odd_photos import bad_photos, odd_photos, plain_photo
 
 
@@ -48,6 +49,7 @@ def test_a_row_points_at_its_file_and_masks_what_is_missing(tree):
         "category": "soup",
         "other_names": [],
         **dict.fromkeys(["id", "box", "ingredients", "ingredient_labels", "title", "instructions", "url", "author"]),
+        **dict.fromkeys(["labels", "boxes"]),
     }
     assert open_photo(row, 224).size == (8, 6)
 
@@ -59,6 +61,61 @@ def test_split_folders(tree, layout):
     splits = {"Train": "train", "val": "validation", "test": "test"}
     data = load(tree(*map(layout.format, splits)))
     assert dishes(data) == {layout.format(name): (split, "soup") for name, split in splits.items()}
+
+
+@pytest.mark.parametrize(
+    "splits",
+    [
+        {"Train_Set": "train", "Test_Set": "test"},
+        {"training": "train", "validation": "validation", "evaluation": "test"},
+        {"1 - Training images": "train", "eval": "validation", "TestData": "test"},
+        {"train2017": "train", "val2017": "validation", "held-out": "test"},
+        {"seg_train/seg_train": "train", "seg_test/seg_test": "test"},
+    ],
+)
+def test_splits_in_their_usual_spellings(tree, splits):
+    expected = {f"{name}/{dish}/a.jpg": (split, dish) for name, split in splits.items() for dish in ("pho", "a test")}
+    assert dishes(load(tree(*expected))) == expected
+
+
+def test_splits_given_as_sources_of_their_own(tree):
+    train, test = (tree("soup/a.jpg", name=name) for name in ("Train_Set", "Test_Set"))
+    assert [rows["source"][0] for rows in load(train, test).splits.values()] == ["Train_Set", "Test_Set"]
+
+
+@pytest.mark.parametrize(
+    ("tops", "words"),
+    [
+        (["train", "extra"], "dishes or splits: extra"),
+        (["apprentissage", "essai"], "dishes or splits: apprentissage, essai"),
+        (["val", "test", "evaluation"], "evaluation could be either"),
+    ],
+)
+def test_a_layout_with_two_readings_is_refused(tree, tops, words):
+    with pytest.raises(DishLensError, match=words):
+        load(tree(*(f"{top}/{dish}/a.jpg" for top in tops for dish in ("soup", "rice"))))
+
+
+def test_dishes_that_differ_by_marks_or_order_stay_apart(tree):
+    names = ["sinh tố dứa", "sinh tố dừa", "ข้าว", "ขาว", "パン", "バン", "A1", "1A"]
+    table = "image,label\n" + "".join(f"{name.upper()}.JPG,{name}\n" for name in names)
+    for root in (
+        tree(*(f"{name}/a.jpg" for name in names)),
+        tree(*(f"{name}.jpg" for name in names), files={"t.csv": table}, name="table"),
+    ):
+        assert sorted(load(root).splits["train"]["category"]) == sorted(names)
+
+
+def test_outputs_in_the_folder_are_not_data(tree, png):
+    outputs = ["out/config.json", "out/heads.py", "book/index.json", "book/vectors.safetensors", "dry/.dry-run.json"]
+    files = dict.fromkeys([*outputs, "book/recipes.parquet"], "{}")
+    root = tree("soup/a.jpg", "out/curves.png", "dry/space/examples/a.jpg", files=files)
+    with staged_file(root / "maps/map.png") as new:
+        new.write_bytes(png("map"))
+    data = load(root)
+    assert list(dishes(data)) == ["soup/a.jpg"]
+    assert "unless you name them (4): book, dry, out, maps/map.png" in data.summary()
+    assert list(dishes(load(root / "out"))) == ["curves.png"]
 
 
 def test_odd_photos_are_read_and_each_bad_one_is_named(tree):

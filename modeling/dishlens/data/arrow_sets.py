@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from dishlens.data.folder import Folder
 from dishlens.data.labels import Columns, labelled_photo, note_columns
-from dishlens.data.listing import Listing
+from dishlens.data.listing import SPLITS, Listing
 from dishlens.data.photo_tables import pick_with_image
+from dishlens.data.split_folders import EVALUATION
 from dishlens.errors import DishLensError
 from dishlens.tables import open_dataset, split_name
 
@@ -21,7 +22,9 @@ def read_dataset(
 ) -> None:
     """`folder` gives the files that relative paths refer to. A Hub data set has none."""
     # A file that states no split counts as train, and its own `split` column may hold the wanted rows.
-    parts = open_dataset(source, splits) or open_dataset(source, ["train"])
+    parts = open_dataset(source, [*splits, EVALUATION]) or open_dataset(source, ["train"])
+    if EVALUATION in map(split_name, parts):  # Its meaning depends on all the others.
+        parts, splits = open_dataset(source), (*SPLITS, EVALUATION)
     without_photo: list[str] = []
     for part, dataset in parts.items():
         split = split_name(part) or ("train" if len(parts) == 1 else None)

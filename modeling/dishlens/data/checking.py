@@ -2,19 +2,25 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from math import ceil, floor
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 from tqdm.auto import tqdm
 
+from dishlens.data.copies import MIN_SIDE, fingerprint
 from dishlens.data.listing import Listing, Photo
 from dishlens.model.photos import MAX_BYTES, PhotoError, load_photo
 
 _BATCH = 32
 _THREADS = 4  # Each may hold a whole decoded photo.
+_ASPECT_SLACK = 0.03  # Resizing rounds the sides.
+
+Checked = tuple[Photo, str | None]  # With the reason why it cannot be used.
 
 
 def open_photo(row: Mapping[str, Any], min_side: int | None = None) -> Image.Image:
@@ -26,65 +32,93 @@ def open_photo(row: Mapping[str, Any], min_side: int | None = None) -> Image.Ima
 def _open(source: Path | str | bytes, box: Sequence[int] | None, min_side: int | None) -> Image.Image:
     if box is None:
         return load_photo(source, min_side)
-    whole = load_photo(source)
-    left, top, right, bottom = max(box[0], 0), max(box[1], 0), min(box[2], whole.width), min(box[3], whole.height)
+    return load_photo(_crop(load_photo(source), box), min_side)
+
+
+def _crop(photo: Image.Image, box: Sequence[int]) -> Image.Image:
+    """`box` is in pixels of the whole-sized photo, which `photo` may be a reduction of."""
+    width, height = photo.info["whole_size"]
+    left, top, right, bottom = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
     if left >= right or top >= bottom:
-        raise PhotoError(f"the box {list(box)} holds no part of the {whole.width} x {whole.height} photo")
-    return load_photo(whole.crop((left, top, right, bottom)), min_side)
+        raise PhotoError(f"the box {list(box)} holds no part of the {width} x {height} photo")
+    across, down = photo.width / width, photo.height / height
+    return photo.crop((floor(left * across), floor(top * down), ceil(right * across), ceil(bottom * down)))
 
 
-def check_photos(listing: Listing, decode: Collection[str]) -> None:
-    """Hash every photo, and move those that cannot be read to `unreadable`. Only the splits in `decode` are decoded."""
+def check_photos(listing: Listing, decode: Collection[str], crop: bool) -> None:
+    """Hash every photo, and move those that cannot be read to `unreadable`. Only the splits in `decode` are decoded.
+
+    With `crop`, a photo with `boxes` gives way to an example for each.
+    """
     stores = [store.with_format("arrow") for store in listing.stores]
 
-    def check_batch(photos: Sequence[Photo]) -> list[str | None]:
-        causes: list[str | None] = []
-        for photo in photos:
-            try:
-                if photo.stored:
-                    cell = stores[photo.stored[0]][photo.stored[1]]["image"][0]
-                    _check(photo, cell["bytes"].as_py(), photo.split in decode)
-                elif photo.path:
-                    _check(photo, photo.path, photo.split in decode)
-                causes.append(None)
-            except PhotoError as error:
-                causes.append(str(error))
-            except OSError as error:
-                causes.append(f"cannot read the file ({error.strerror})")
-        return causes
+    def check(photo: Photo) -> list[Checked]:
+        source = stores[photo.stored[0]][photo.stored[1]]["image"][0]["bytes"].as_py() if photo.stored else photo.path
+        try:
+            return _check(photo, source, photo.split in decode, crop)
+        except PhotoError as error:
+            return [(photo, str(error))]
+        except OSError as error:
+            return [(photo, f"cannot read the file ({error.strerror})")]
 
-    keys = [photo.original for photo in listing.photos]
-    batches = [listing.photos[start : start + _BATCH] for start in range(0, len(listing.photos), _BATCH)]
-    causes = []
+    photos, listing.photos = listing.photos, []
+    keys = iter([photo.original for photo in photos])
+    batches = [photos[start : start + _BATCH] for start in range(0, len(photos), _BATCH)]
+    first_of_key: dict[str, str] = {}
+    title = f"Checking {listing.name}"
     with (
         ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1)) as pool,
-        tqdm(total=len(keys), desc=f"Checking {listing.name}", unit="photo", delay=1, disable=None, leave=False) as bar,
+        tqdm(total=len(photos), desc=title, unit="photo", delay=1, disable=None, leave=False) as bar,
     ):
-        for batch in pool.map(check_batch, batches):
-            causes += batch
+        for batch in pool.map(lambda batch: list(map(check, batch)), batches):
             bar.update(len(batch))
-    readable = []
-    first_of_key: dict[str, str] = {}
-    for photo, key, cause in zip(listing.photos, keys, causes, strict=True):
-        if cause:
-            listing.unreadable.append((photo, cause))
-            continue
-        if key:
-            photo.original = first_of_key.setdefault(key, photo.original)
-        readable.append(photo)
-    listing.photos = readable
+            for examples, key in zip(batch, keys, strict=False):
+                for photo, cause in examples:
+                    if cause:
+                        listing.unreadable.append((photo, cause))
+                        continue
+                    if key:
+                        photo.original = first_of_key.setdefault(key, photo.original)
+                    listing.photos.append(photo)
 
 
-def _check(photo: Photo, source: Path | bytes, decode: bool) -> None:
+def _check(photo: Photo, source: Any, decode: bool, crop: bool) -> list[Checked]:
     if any("\ud800" <= char <= "\udfff" for char in photo.name):
         photo.name = photo.name.encode(errors="backslashreplace").decode()
         raise PhotoError("the file's name is not UTF-8: rename it")
-    if isinstance(source, Path) and source.is_file() and source.stat().st_size <= MAX_BYTES:
+    if isinstance(source, Path):
+        if not source.is_file() or source.stat().st_size > MAX_BYTES:
+            load_photo(source)  # It raises the reason.
         source = source.read_bytes()
-    if isinstance(source, Path) or decode:
-        _open(source, photo.box, 32)  # For a file that was not read, this raises the reason.
-    digest = hashlib.blake2b(source if isinstance(source, bytes) else source.read_bytes(), digest_size=16)
-    photo.original = digest.hexdigest()
-    if photo.box:
-        digest.update(str(photo.box).encode())
-    photo.digest = digest.hexdigest()
+    digest = hashlib.blake2b(source, digest_size=16)
+    photo.original = photo.digest = digest.hexdigest()
+    if not decode:
+        return [(photo, None)]
+    image = load_photo(source, 4 * MIN_SIDE if photo.box or photo.boxes else MIN_SIDE)
+    photo.fingerprint = photo.whole_fingerprint = fingerprint(image)
+    width, height = image.info["whole_size"]
+    if photo.boxes and photo.aspect and abs(photo.aspect * height / width - 1) > _ASPECT_SLACK:
+        raise PhotoError(
+            f"its boxes were drawn on a picture of another shape than the upright photo's {width} x {height}: "
+            "export them again with the photos turned upright"
+        )
+    if photo.boxes:
+        photo.boxes = [[min(max(value, 0.0), 1.0) for value in box] for box in photo.boxes]
+    checked: list[Checked] = []
+    for example in _crops(photo, width, height) if crop and photo.boxes else [photo]:
+        try:
+            if example.box:
+                example.fingerprint = fingerprint(_crop(image, example.box))
+                with_box = digest.copy()
+                with_box.update(str(example.box).encode())
+                example.digest = with_box.hexdigest()
+            checked.append((example, None))
+        except PhotoError as error:
+            checked.append((example, str(error)))
+    return checked
+
+
+def _crops(photo: Photo, width: int, height: int) -> Iterator[Photo]:
+    for number, (dish, corners) in enumerate(zip(photo.labels or (), photo.boxes or (), strict=True), 1):
+        box = [round(value * side) for value, side in zip(corners, (width, height, width, height), strict=True)]
+        yield replace(photo, name=f"{photo.name}, box {number}", category=dish, box=box)

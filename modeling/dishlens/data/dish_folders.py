@@ -2,10 +2,12 @@
 
 from dishlens.data.folder import Folder
 from dishlens.data.listing import Photo
+from dishlens.data.split_folders import refuse_ambiguous
 from dishlens.model.photos import PHOTO_SUFFIXES
 
 
 def read_dish_folders(folder: Folder) -> None:
+    refuse_ambiguous(str(folder.root), map(folder.telling_folders, folder.photos), folder.splits)
     others = []
     for name, file in folder.files.items():
         split, dish = folder.place(name)

@@ -6,11 +6,13 @@ import re
 import unicodedata
 from collections import defaultdict
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from dishlens.data.listing import Listing, Photo, dish_name
+from dishlens.data.split_folders import splits_among
 from dishlens.model.photos import PHOTO_SUFFIXES
-from dishlens.tables import split_name, visible_files
+from dishlens.storage import written_among
+from dishlens.tables import visible_files
 
 _NOT_A_DISH = frozenset({"images", "image", "imgs", "img", "photos", "pictures", "data", "dataset"})
 
@@ -27,23 +29,42 @@ class Folder:
         self.root = root
         self.listing = listing
         start = len(root.parts)
-        self.files = {"/".join(file.parts[start:]): file for file in visible_files(root)}
+        outputs: list[Path] = []
+        files = visible_files(root, outputs.append)
+        maps = written_among(files)
+        left_out = ["/".join(path.parts[start:]) for path in (*outputs, *sorted(maps))]
+        listing.note("dishlens's own outputs, left out unless you name them", left_out)
+        self.files = {"/".join(file.parts[start:]): file for file in files if file not in maps}
         self.photos = [name for name, file in self.files.items() if file.suffix.lower() in PHOTO_SUFFIXES]
         self.used: set[str] = set()
 
     def place(self, name: str) -> tuple[str | None, str | None]:
         """The split and the dish that a file's folders name."""
-        parts = [part for part in name.removeprefix(self._wrapper).split("/")[:-1] if part.lower() not in _NOT_A_DISH]
-        split = next(filter(None, map(split_name, parts[:2])), None)
-        return split, dish_name(next((part for part in parts if not split_name(part)), None))
+        parts = self.telling_folders(name)
+        split = next(filter(None, map(self.splits.get, parts[:2])), None)
+        return split, dish_name(next((part for part in parts if part not in self.splits), None))
+
+    def telling_folders(self, name: str) -> list[str]:
+        """A file's folders, without those that name neither a split nor a dish."""
+        return [part for part in name.removeprefix(self._wrapper).split("/")[:-1] if part.lower() not in _NOT_A_DISH]
+
+    @cached_property
+    def sub_folders(self) -> set[str]:
+        holding = {posixpath.dirname(name) for name in self.files}
+        return {str(above) for name in holding for above in PurePosixPath(name, "file").parents[:-1]}
+
+    @cached_property
+    def splits(self) -> dict[str, str]:
+        """The folder names that mean a split."""
+        return splits_among(map(posixpath.basename, self.sub_folders))
 
     @cached_property
     def _wrapper(self) -> str:
         """The extra top folder that unzipping leaves, if there is one."""
         paths = [name.split("/") for name in self.photos]
-        if len(tops := {parts[0] for parts in paths}) != 1 or split_name(top := tops.pop()):
+        if len(tops := {parts[0] for parts in paths}) != 1 or (top := tops.pop()) in self.splits:
             return ""
-        holds_splits = all(len(parts) > 3 and split_name(parts[1]) for parts in paths)
+        holds_splits = all(len(parts) > 3 and parts[1] in self.splits for parts in paths)
         return f"{top}/" if holds_splits or (top == self.root.name and all(len(p) > 2 for p in paths)) else ""
 
     def add(self, photo: Photo, cell: str, beside: str = "") -> str | None:

@@ -1,5 +1,6 @@
 """A table's row as a labelled photo."""
 
+import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ FIELDS: Mapping[str, Sequence[str]] = {
     "id": (*USUAL_COLUMNS["id"], "image_id", "photo_id"),
     "ingredient_labels": ("ingredient_labels",),
     "other_names": ("other_names", "aliases", "synonyms"),
+    "boxes": ("boxes",),
     "split": ("split", "subset", "partition"),
 }
 _TRANSLATED_NAME = re.compile(
@@ -75,11 +77,14 @@ def labelled_photo(
     cell = {field: row.get(column) for field, column in picked.items()}.get
     try:
         other_names = [*as_list(cell("other_names")), *(as_text(row.get(column)) for column in translations)]
+        labels, boxes = _boxed_dishes(cell("category"), cell("boxes"))
         return Photo(
             name=name,
             split=_stated_split(cell("split")) or split,
             id=as_text(cell("id")),
-            category=dish_name(_one_dish(cell("category"))),
+            labels=labels,
+            boxes=boxes,
+            category=dish_name(_one_dish(cell("category"))) if boxes is None else None,
             other_names=list(dict.fromkeys(filter(None, map(dish_name, other_names)))),
             ingredients=as_list(cell("ingredients")) or None,
             ingredient_labels=as_list(cell("ingredient_labels")) or None,
@@ -100,6 +105,22 @@ def _stated_split(cell: Any) -> str | None:
     raise DishLensError(
         f"expected the split to be train, validation or test, found '{text}'. Pass --column split= to ignore it."
     )
+
+
+def _boxed_dishes(labels: Any, boxes: Any) -> tuple[list[str], list[list[float]]] | tuple[None, None]:
+    if boxes is None:
+        return None, None
+    try:
+        corners = [[float(value) for value in box] for box in (json.loads(boxes) if isinstance(boxes, str) else boxes)]
+    except (ValueError, TypeError):
+        corners = [[]]
+    names = [dish_name(name) or name for name in as_list(labels)]
+    if len(names) != len(corners) or not all(len(box) == 4 and all(-0.5 <= v <= 1.5 for v in box) for box in corners):
+        raise DishLensError(
+            f"expected a box [x0, y0, x1, y1], from 0 to 1, for each of the dishes {names[:5]}, found "
+            f"{str(boxes)[:60]}. Pass --column boxes= to ignore them."
+        )
+    return names, corners
 
 
 def _one_dish(cell: Any) -> str | None:

@@ -23,6 +23,10 @@ class Photo:
     id: str | None = None
     digest: str = ""
     box: list[int] | None = None
+    # All the dishes of the whole photo, and the corners of each (x0, y0, x1, y1, from 0 to 1).
+    labels: list[str] | None = None
+    boxes: list[list[float]] | None = None
+    aspect: float | None = None  # Width over height of the picture that the boxes were drawn on, where that is stated.
     category: str | None = None
     other_names: list[str] = field(default_factory=list)
     ingredients: list[str] | None = None
@@ -33,6 +37,9 @@ class Photo:
     author: str | None = None
     # Equal for all copies and crops of one photo. A reader may set it; checking turns it into a hash of the file.
     original: str = ""
+    # For finding near copies: of what the example shows, and of the whole photo. Empty where it was not decoded.
+    fingerprint: bytes = b""
+    whole_fingerprint: bytes = b""
 
 
 @dataclass(eq=False)

@@ -9,8 +9,9 @@ from dishlens.data.listing import LABEL_FIELDS, SPLITS, Listing, Photo, some
 from dishlens.data.photo_data import PhotoData
 from dishlens.data.schema import build_split
 from dishlens.data.sources import list_sources
-from dishlens.data.splitting import hold_out, leave_out_leaks
+from dishlens.data.splitting import hold_out, join_near_copies, leave_out_leaks
 from dishlens.errors import DishLensError
+from dishlens.model.labels import label_key
 from dishlens.tables import split_name
 
 
@@ -21,12 +22,14 @@ def load_photos(
     seed: int = 0,
     make_validation: bool = True,
     splits: Collection[str] | None = None,
+    crop: bool = True,
 ) -> PhotoData:
     """Read folders, tables, parquet files and Hub data sets into one schema; see docs/training-data.md.
 
     `columns` maps a field to the user's column, or to "" to switch it off. `splits` limits what is checked and
     returned, and never changes which photos a split holds: where training photos are needed, the other splits'
-    files are still hashed so that their copies stay out of training.
+    files are still hashed so that their copies stay out of training. A photo with boxes gives a row for each, or
+    without `crop` one row; either way `labels` and `boxes` describe the whole photo.
     """
     if isinstance(sources, str) or not sources:
         raise DishLensError(f"Expected a list of folders, tables or Hub ids, found {sources!r}.")
@@ -42,21 +45,29 @@ def load_photos(
         if not needs_train:
             listing.photos = [photo for photo in listing.photos if photo.split in wanted]
         checked = wanted | {"train"} if needs_train else wanted
-        _check(listing, checked, all_listed=needs_train)
+        if crop:
+            empty = [photo.name for photo in listing.photos if photo.boxes == [] and photo.split in wanted]
+            listing.note("photos left out because they have no box", empty)
+            listing.photos = [photo for photo in listing.photos if photo.boxes != []]
+        _check(listing, checked, crop, all_listed=needs_train)
         for photo in listing.photos:
             photo.source = listing.name
             for field in choice.off.intersection([*LABEL_FIELDS, "id"]):
                 setattr(photo, field, None)
 
-    _merge_spellings([photo for listing in listings for photo in listing.photos])
+    respelled = _merge_spellings([photo for listing in listings for photo in listing.photos])
     leave_out_leaks(listings)
     photos = [photo for listing in listings for photo in listing.photos]
+    if unsplit:
+        join_near_copies(photos)
     hold_out(photos, {listing.name for listing in unsplit}, seed)
     for listing in listings:
         if listing in unsplit and (count := sum(photo.split == "validation" for photo in listing.photos)):
             listing.note(f"no validation split was given, so {count:,} photos were set aside with seed {seed}")
         _note_doubtful_labels(listing, wanted)
     notes = list(dict.fromkeys(note for listing in listings for note in listing.notes))
+    if respelled:
+        notes.append(f"Spellings read as one dish ({len(respelled):,}): {some(respelled)}.")
     if "train" in wanted:
         trained = {photo.category for photo in photos if photo.split == "train"}
         if unseen := sorted({p.category for p in photos if p.category and p.split in wanted} - trained):
@@ -67,18 +78,19 @@ def load_photos(
         notes=[note.encode(errors="backslashreplace").decode() for note in notes],
         sources=[listing.name for listing in listings],
         own_validation=len(unsplit) < len(listings),
+        fingerprints={photo.digest: photo.fingerprint for photo in photos if photo.split in wanted},
     )
 
 
 def _wanted(splits: Collection[str] | None) -> set[str]:
-    if unknown := [split for split in splits or () if not split_name(split)]:
+    if unknown := [split for split in splits or () if split_name(split) not in SPLITS]:
         raise DishLensError(f"Expected the split to be train, validation or test, found '{unknown[0]}'.")
     return set(filter(None, map(split_name, splits or SPLITS)))
 
 
-def _check(listing: Listing, splits: Collection[str], all_listed: bool) -> None:
+def _check(listing: Listing, splits: Collection[str], crop: bool, all_listed: bool) -> None:
     """Check a source's photos, and refuse a source that turns out to have none."""
-    check_photos(listing, splits)
+    check_photos(listing, splits, crop)
     listing.unreadable = [(photo, cause) for photo, cause in listing.unreadable if photo.split in splits]
     if listing.photos:
         return
@@ -90,15 +102,16 @@ def _check(listing: Listing, splits: Collection[str], all_listed: bool) -> None:
     listing.note(f"no photos in the {' or '.join(sorted(splits))} split")
 
 
-def _merge_spellings(photos: Sequence[Photo]) -> None:
-    """Give names that differ only in case their most common spelling."""
-    counts = Counter(photo.category for photo in photos if photo.category)
-    spelling: dict[str, str] = {}
-    for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        spelling.setdefault(name.casefold(), name)
+def _merge_spellings(photos: Sequence[Photo]) -> list[str]:
+    """Give names with the same `label_key` their most common spelling, and say which were changed."""
+    counts = Counter(name for photo in photos for name in photo.labels or [photo.category] if name)
+    commonest: dict[str, str] = {}
+    ranked = sorted(counts, key=lambda name: (-counts[name], name))
+    spelling = {name: commonest.setdefault(label_key(name), name) for name in ranked}
     for photo in photos:
-        if photo.category:
-            photo.category = spelling[photo.category.casefold()]
+        photo.category = photo.category and spelling[photo.category]
+        photo.labels = photo.labels and [spelling[name] for name in photo.labels]
+    return [f"'{name}' as '{chosen}'" for name, chosen in spelling.items() if name != chosen]
 
 
 def _note_doubtful_labels(listing: Listing, splits: Collection[str]) -> None:
@@ -112,7 +125,8 @@ def _note_doubtful_labels(listing: Listing, splits: Collection[str]) -> None:
         [photo.name for photo in photos if len(dishes.get(photo.digest, ())) > 1],
     )
     listing.note(
-        "photos without any label", [p.name for p in photos if not any(getattr(p, field) for field in LABEL_FIELDS)]
+        "photos without any label",
+        [p.name for p in photos if not any(getattr(p, f) for f in (*LABEL_FIELDS, "labels"))],
     )
     if dishes and all(name.isdigit() for names in dishes.values() for name in names):
         listing.note("the dishes are numbers; names work better, since each label starts from its name")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dishlens.data.folder import Folder
 from dishlens.data.listing import Photo, dish_name
+from dishlens.data.text_files import read_lines
 from dishlens.errors import DishLensError
 
 _VIREO_SPLITS = {"train": "TR.txt", "validation": "VAL.txt", "test": "TE.txt"}
@@ -24,10 +25,10 @@ def find_uec(folder: Folder) -> Path | None:
 
 
 def read_vireo(folder: Folder, labels: Path) -> None:
-    dishes = {str(number): dish_name(line) for number, line in _lines(labels / "FoodList.txt")}
+    dishes = {str(number): dish_name(line) for number, line in read_lines(labels / "FoodList.txt")}
     ingredients = _vireo_ingredients(labels)
     for split, list_name in _VIREO_SPLITS.items():
-        for number, line in _lines(labels / list_name):
+        for number, line in read_lines(labels / list_name):
             key = _vireo_key(line)
             if (dish := dishes.get(key.partition("/")[0])) is None:
                 raise DishLensError(
@@ -47,9 +48,9 @@ def _vireo_key(path: str) -> str:
 
 
 def _vireo_ingredients(labels: Path) -> dict[str, list[str] | None]:
-    names = [line for _, line in _lines(labels / "IngredientList.txt")]
+    names = [line for _, line in read_lines(labels / "IngredientList.txt")]
     ingredients = {}
-    for number, line in _lines(labels / "IngreLabel.txt"):
+    for number, line in read_lines(labels / "IngreLabel.txt"):
         path, *values = line.rsplit(maxsplit=len(names))
         if len(values) != len(names) or not set(values) <= {"1", "-1"} or re.search(r"\s-?1$", path):
             raise DishLensError(
@@ -61,13 +62,13 @@ def _vireo_ingredients(labels: Path) -> dict[str, list[str] | None]:
 
 
 def read_uec(folder: Folder, root: Path) -> None:
-    dishes = {line.split()[0]: dish_name(" ".join(line.split()[1:])) for _, line in _lines(root / "category.txt")}
+    dishes = {line.split()[0]: dish_name(" ".join(line.split()[1:])) for _, line in read_lines(root / "category.txt")}
     boxes: dict[tuple[Path, str], list[list[int]]] = defaultdict(list)
     for file in folder.files.values():
         if file.name == "bb_info.txt" and file.parent.parent == root:
             if file.parent.name not in dishes:
                 raise DishLensError(f"{root / 'category.txt'} has no line for the folder {file.parent.name}.")
-            for number, line in _lines(file):
+            for number, line in read_lines(file):
                 if re.fullmatch(r"\S+(\s+-?\d+){4}", line):
                     image, *corners = line.split()
                     boxes[file.parent, image].append(list(map(int, corners)))
@@ -78,14 +79,3 @@ def read_uec(folder: Folder, root: Path) -> None:
             photo = Photo(f"{place.name}/bb_info.txt", id=image, box=box, category=dishes[place.name], original=image)
             folder.add(photo, (place / f"{image}.jpg").relative_to(folder.root).as_posix())
     folder.note_unused("their folder's bb_info.txt has no box for them")
-
-
-def _lines(file: Path) -> list[tuple[int, str]]:
-    """The lines that are not blank, with their numbers."""
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DishLensError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise DishLensError(f"Cannot read {file}, which this layout needs: {error.strerror}.") from error
-    return [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]

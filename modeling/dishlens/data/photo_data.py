@@ -1,6 +1,6 @@
 """The loaded photos, and the account of them that the user reads before training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import datasets
@@ -18,12 +18,13 @@ class PhotoData:
     notes: list[str]
     sources: list[str]
     own_validation: bool = True  # False where all of the validation split was set aside from the training photos.
+    fingerprints: dict[str, bytes] = field(default_factory=dict, repr=False)  # By digest, for `near_copies`.
 
     def summary(self) -> str:
         sizes = ", ".join(f"{len(dataset):,} {split}" for split, dataset in self.splits.items())
         parts = list(self.splits.values())
         dishes = sorted(set(filter(None, _cells(parts, "category"))))
-        have = {field: [cell is not None for cell in _cells(parts, field)] for field in LABEL_FIELDS}
+        have = {name: [cell is not None for cell in _cells(parts, name)] for name in LABEL_FIELDS}
         ingredients = list(map(any, zip(have["ingredients"], have["ingredient_labels"], strict=True)))
         recipes = sum(map(all, zip(ingredients, have["instructions"], strict=True)))
         lines = [
@@ -44,7 +45,7 @@ def require_labels(data: PhotoData) -> None:
         raise DishLensError(f"Expected training photos, found none.\n{data.summary()}")
     train = [data.splits["train"]]
     dishes = set(filter(None, _cells(train, "category")))
-    if len(dishes) > 1 or any(any(_cells(train, field)) for field in LABEL_FIELDS if field != "category"):
+    if len(dishes) > 1 or any(any(_cells(train, name)) for name in LABEL_FIELDS if name != "category"):
         return
     found = f"only one dish, '{dishes.pop()}'" if dishes else "no labels"
     raise DishLensError(

@@ -1,5 +1,6 @@
 """The one schema, and listed photos as a `datasets.Dataset` in it."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import datasets
@@ -14,6 +15,8 @@ _DETAILS = Features(
     id=Value("string"),
     digest=Value("string"),
     box=List(Value("int64")),
+    labels=List(Value("string")),
+    boxes=List(List(Value("float64"))),
     category=Value("string"),
     other_names=List(Value("string")),
     ingredients=List(Value("string")),
@@ -31,13 +34,25 @@ def build_split(listings: Sequence[Listing], split: str) -> datasets.Dataset | N
     for listing in listings:
         photos = [photo for photo in listing.photos if photo.split == split]
         for number, store in enumerate(listing.stores):
-            if rows := {photo.stored[1]: photo for photo in photos if photo.stored and photo.stored[0] == number}:
+            for rows in _without_repeats(photos, number):
                 # Joining after selecting would rewrite the store, so the unused rows get blank details first.
                 parts.append(_with_details(store, [rows.get(row) for row in range(len(store))]).select(list(rows)))
         if files := [photo for photo in photos if photo.path]:
             paths = datasets.Dataset.from_dict({"image": [str(photo.path) for photo in files]})
             parts.append(_with_details(paths.cast_column("image", datasets.Image(decode=False)), files))
     return datasets.concatenate_datasets(parts) if parts else None
+
+
+def _without_repeats(photos: Sequence[Photo], store: int) -> list[dict[int, Photo]]:
+    """A store's photos by row. A row's second crop goes into a second mapping, and so on."""
+    layers: dict[int, dict[int, Photo]] = defaultdict(dict)
+    seen: Counter[int] = Counter()
+    for photo in photos:
+        if photo.stored and photo.stored[0] == store:
+            row = photo.stored[1]
+            layers[seen[row]][row] = photo
+            seen[row] += 1
+    return list(layers.values())
 
 
 def _with_details(images: datasets.Dataset, photos: Sequence[Photo | None]) -> datasets.Dataset:

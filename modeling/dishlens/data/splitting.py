@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
+from dishlens.data.copies import group_fingerprints
 from dishlens.data.listing import Listing, Photo
 
 VALIDATION_SHARE = 0.15
@@ -24,6 +25,17 @@ def leave_out_leaks(listings: Sequence[Listing]) -> None:
                 kept.append(photo)
         listing.photos = kept
         listing.note("photos left out of training because they are identical to a validation or test photo", leaks)
+
+
+def join_near_copies(photos: Sequence[Photo]) -> None:
+    """Give training photos that are near copies one `original`, so that `hold_out` moves them together."""
+    files = {photo.original: photo.whole_fingerprint for photo in photos if photo.split == "train"}
+    originals, joined = list(files), {}
+    for group in group_fingerprints(list(files.values())):
+        members = [originals[position] for position in group]
+        joined |= dict.fromkeys(members, min(members))
+    for photo in photos:
+        photo.original = joined.get(photo.original, photo.original)
 
 
 def hold_out(photos: Sequence[Photo], sources: Collection[str], seed: int) -> None:

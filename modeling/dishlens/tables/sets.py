@@ -18,15 +18,21 @@ if TYPE_CHECKING:
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("test", "testing", "holdout", "heldout"), "test"),
+    **dict.fromkeys(("evaluation", "eval"), "evaluation"),
 }
+_SPLIT_SPELLING = re.compile(r"\d*(\D+?)(?:set|data|dataset|split|images|imgs|photos)?\d*")
 _SHARD = re.compile(r"[-_.]?\d+(?:-of-\d+(?:-\w+)?)?$")
 _HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?::(?P<config>[^@]+))?(?:@(?P<revision>.+))?", re.ASCII)
 
 
 def split_name(name: str) -> str | None:
-    """The split (train, validation or test) that the whole name means, if any."""
-    return _SPLITS.get(name.strip().lower())
+    """The split that the whole name means, if any: `Train_Set`, `val2017`, `test images`.
+
+    That is train, validation, test, or evaluation, which people use for either of the last two.
+    """
+    spelling = _SPLIT_SPELLING.fullmatch(re.sub(r"[-_.\s]", "", name.lower()))
+    return _SPLITS.get(spelling[1]) if spelling else None
 
 
 def splits_of_files(files: Sequence[Path], folder: Path) -> dict[Path, str | None]:

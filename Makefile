@@ -1,6 +1,11 @@
-PYTHON ?= python3
 VENV ?= .venv
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := $(VENV)/Scripts
+else
+PYTHON ?= python3
 BIN := $(VENV)/bin
+endif
 
 .PHONY: demo test lint
 
@@ -17,5 +22,11 @@ lint: $(VENV)/requirements-dev.done
 
 $(VENV)/%.done: %.txt requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+# TORCH names a build of PyTorch, such as cpu or cu126. uv knows where each is published.
+ifdef TORCH
+	$(BIN)/pip install uv
+	$(BIN)/uv pip install --python $(VENV) --torch-backend $(TORCH) -r $< -e .
+else
 	$(BIN)/pip install -r $< -e .
+endif
 	touch $@

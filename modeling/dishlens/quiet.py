@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .cores import core_quota
+
 _SETTINGS = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
@@ -24,6 +26,8 @@ def set_up() -> None:
     """Call before importing the libraries. dishlens' own messages then go to standard error."""
     for name, value in _SETTINGS.items():
         os.environ.setdefault(name, value)
+    if quota := core_quota():  # PyTorch, BLAS and Arrow all read this.
+        os.environ.setdefault("OMP_NUM_THREADS", str(quota))
     logger = logging.getLogger("dishlens")
     if not logger.handlers:
         logger.addHandler(logging.StreamHandler(sys.stderr))

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 import torch
 
-from dishlens import DishLensError
 from dishlens.runtime import keys, openvino_backend, tower
 from dishlens.runtime.backbone import Backbone
 from dishlens.runtime.checkpoint import Checkpoint
@@ -57,7 +56,7 @@ import os, signal, sys
 from dishlens.runtime import openvino_backend, tower
 from dishlens.runtime.checkpoint import Checkpoint
 tower.WORTH_CONVERTING = 0
-def convert(module, example, folder):
+def convert(module, example, folder, compress):
     (folder / "tower.bin").write_bytes(b"half")
     os.kill(os.getpid(), signal.SIGKILL)
 openvino_backend._convert = convert
@@ -83,6 +82,49 @@ def test_pytorch_serves_where_the_runtime_is_missing_or_the_disk_is_full(tiny_mo
     assert torch.equal(embed(tiny_model)[1], expected)
     monkeypatch.setattr(openvino_backend, "available", lambda: False)
     assert embed(tiny_model)[0] == "float32"
+
+
+@needs_openvino
+def test_a_fallback_restores_the_threads_and_keeps_its_vectors_apart(tiny_model, cache, monkeypatch):
+    threads = [4]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads[-1])
+    monkeypatch.setattr(torch, "set_num_threads", threads.append)
+    monkeypatch.setattr(openvino_backend, "load", lambda *arguments: 1 / 0)
+    own, slow = (Checkpoint.load(tiny_model).backbone.tower(Runtime("cpu", fast)) for fast in (True, False))
+    fast_key = own.output_key
+    own.spare_torch_threads()
+    cached_features(own, ["a"], lambda at: PIXELS[at], 32, "x")
+    assert (own.backend, threads) == ("float32", [4, 1, 4])
+    for key, count in ((fast_key, 0), (slow.output_key, 1)):
+        with closing(sqlite3.connect(cache / "features" / f"{key}.sqlite")) as db:
+            assert db.execute("select count(*) from features").fetchone() == (count,)
+
+
+@needs_openvino
+@pytest.mark.parametrize("weight", [-1.0, float("nan")])
+def test_a_conversion_that_disagrees_with_pytorch_is_not_used_nor_repeated(cache, monkeypatch, weight):
+    def load():
+        calibrated = tower.Calibrated(cache / "ranges", lambda: torch.nn.PReLU(init=weight))
+        own = Tower("k", 1, torch.nn.Identity, -np.ones((2, 3), np.float32), Runtime("cpu"), calibrated)
+        return own(-np.ones((1, 3), np.float32)).tolist(), own.backend
+
+    (cache / "ranges").touch()
+    assert load() == ([[-1, -1, -1]], "float32") and len(list(cache.glob("openvino/*/cosine-*"))) == 1
+    converted = []
+    monkeypatch.setattr(openvino_backend, "_convert", lambda *arguments: converted.append(arguments))
+    assert load() == ([[-1, -1, -1]], "float32") and not converted
+
+
+@needs_openvino
+def test_openvino_keeps_to_the_quota(monkeypatch):
+    monkeypatch.setenv("OPENVINO_TELEMETRY_OPTOUT", "1")
+    import openvino
+
+    models, compile_model = [], openvino.Core.compile_model
+    monkeypatch.setattr(openvino.Core, "compile_model", lambda *a: models.append(compile_model(*a)) or models[-1])
+    monkeypatch.setattr(openvino_backend, "core_quota", lambda: 1)
+    Tower("k", 1, torch.nn.ReLU, np.ones((2, 3), np.float32), Runtime("cpu")).load()
+    assert models[0].get_property("INFERENCE_NUM_THREADS") == 1
 
 
 def test_a_frozen_checkpoint_shares_its_backbones_key(tiny_backbone, tiny_model):
@@ -151,8 +193,3 @@ def test_an_answer_goes_before_a_waiting_map():
     patient.join()
     urgent.join()
     assert order == [0, 1, 0, 0]
-
-
-def test_an_absent_device_is_named():
-    with pytest.raises(DishLensError, match="unknown device 'gpu'"):
-        Runtime("gpu").torch_device  # noqa: B018

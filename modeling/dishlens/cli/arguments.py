@@ -50,7 +50,7 @@ def _shared(command: argparse.ArgumentParser, *names: str) -> None:
             "metavar": "FIELD=NAME",
             "help": "which column holds a field",
         },
-        "device": {"help": "cpu, cuda or mps (default: a GPU if there is one)"},
+        "device": {"help": "cpu, cuda, cuda:N or mps (default: a GPU if there is one)"},
         "no-fast": {"action": "store_false", "dest": "fast", "help": "run the towers in full-precision PyTorch"},
         "json": {"action": "store_true", "dest": "as_json", "help": "print JSON, a line for each result"},
         "overwrite": {"action": "store_true", "help": "replace an earlier output; your own files and changes are kept"},
@@ -102,7 +102,7 @@ def _train(command: argparse.ArgumentParser) -> None:
     command.add_argument("--output", required=True, metavar="DIR")
     command.add_argument("--cookbook", metavar="C", help="recipes, or an index of them, to save beside the model")
     command.add_argument("--push-to-hub", metavar="REPO", help="upload the model afterwards")
-    _shared(command, "public", "column", "overwrite", "no-fast")
+    _shared(command, "public", "column", "overwrite", "device", "no-fast")
 
     start = command.add_argument_group("where to start")
     start.add_argument("--model", metavar="M", help=MODEL_HELP)

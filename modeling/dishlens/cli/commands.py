@@ -22,20 +22,18 @@ def printable(text: str) -> str:
 
 
 def _lens(model: str | None, cookbook: str | None, device: str | None, fast: bool) -> "DishLens":
-    import torch
-
     from ..lens import DishLens
 
     lens = DishLens.from_pretrained(model, cookbook, device=device, fast=fast)
-    if lens.tower.backend == "openvino" and len(lens.cookbook) < 5000:
-        torch.set_num_threads(1)  # What is left to PyTorch is then too small to share.
+    if len(lens.cookbook) < 5000:
+        lens.tower.spare_torch_threads()  # What is left to PyTorch is then too small to share.
     return lens
 
 
 def demo(model: str | None, cookbook: str | None, device: str | None, fast: bool, **options: Any) -> None:
-    from ..demo import serve
+    from ..demo import serve, zero_gpu
 
-    serve(_lens(model, cookbook, device, fast), **options)
+    serve(_lens(model, cookbook, "cpu" if zero_gpu.ACTIVE else device, fast), **options)
 
 
 def predict(

@@ -88,6 +88,11 @@ class Cookbook:
         folder = fetch(source, store.FILES, kind="cookbook", repo_type="dataset", **hub)
         return cls(folder, None if is_local else str(source))
 
+    def close(self) -> None:
+        """Let go of its files, whose folder Windows could not otherwise rename. It cannot be used afterwards."""
+        self._file.close()
+        vars(self).clear()
+
     def __len__(self) -> int:
         return self.ingredients.shape[0]
 

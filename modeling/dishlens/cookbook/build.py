@@ -91,7 +91,8 @@ def build_index(
                 "ingredients": list(builder.columns),
             }
             (folder / store.MANIFEST).write_text(json.dumps(manifest, ensure_ascii=False), encoding="utf-8")
-            del old, lenders  # Windows cannot rename a folder whose files are mapped.
+            for book in [book for book in lenders if book.folder.resolve().is_relative_to(output.resolve())]:
+                book.close()
     return builder.report
 
 

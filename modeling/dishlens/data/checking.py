@@ -1,7 +1,6 @@
 """Open an example's photo, and check a source's photos once before they are used."""
 
 import hashlib
-import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,6 +11,7 @@ from typing import Any
 from PIL import Image
 from tqdm.auto import tqdm
 
+from dishlens.cores import usable_cores
 from dishlens.data.copies import MIN_SIDE, fingerprint
 from dishlens.data.listing import Listing, Photo
 from dishlens.model.photos import MAX_BYTES, PhotoError, load_photo
@@ -67,7 +67,7 @@ def check_photos(listing: Listing, decode: Collection[str], crop: bool) -> None:
     first_of_key: dict[str, str] = {}
     title = f"Checking {listing.name}"
     with (
-        ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1)) as pool,
+        ThreadPoolExecutor(min(_THREADS, usable_cores())) as pool,
         tqdm(total=len(photos), desc=title, unit="photo", delay=1, disable=None, leave=False) as bar,
     ):
         for batch in pool.map(lambda batch: list(map(check, batch)), batches):

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
 from safetensors import safe_open
 
@@ -15,6 +14,7 @@ from ..model.pixels import PixelSpec
 from ..quiet import quiet_transformers
 from .fetch import WEIGHTS
 from .keys import digest, weights_key
+from .probe import probe_images
 from .quantization import calibration_path, quantize
 from .text import TextSource
 from .tower import Calibrated, Runtime, Tower
@@ -104,7 +104,10 @@ class Backbone:
         from ..model.backbones import TIMM, build_backbone
 
         if self.prefix == "backbone.":
-            return DishLensModel.from_pretrained(self.folder, dtype=torch.float32).backbone
+            network = DishLensModel.from_pretrained(self.folder, dtype=torch.float32).backbone
+            for tensor in (*network.parameters(), *network.buffers()):
+                tensor.data = tensor.data.clone()  # Unmaps the file, which `train` may replace. Windows would refuse.
+            return network
         if self.settings["model_type"] == TIMM:
             network = build_backbone(self.settings)
             tensors = self.tensors(self.prefix)
@@ -120,7 +123,7 @@ class Backbone:
         return self._towers[runtime]
 
     def _tower(self, runtime: Runtime) -> Tower:
-        example = np.zeros((2, self.pixels.image_size, self.pixels.image_size, 3), np.uint8)
+        example = probe_images(self.pixels.image_size)
         (key, size), calibrated = self._identity, None
         if (ranges := calibration_path(key)).exists():
             calibrated = Calibrated(ranges, lambda: FromPixels(quantize(self.module(), ranges), self.pixels))

@@ -46,7 +46,7 @@ def cached_features(
     tower: Tower, keys: Sequence[str], inputs: Callable[[list[int]], np.ndarray], width: int, what: str
 ) -> torch.Tensor:
     """One half-precision row for each key. `inputs(positions)` makes the tower's input for those not yet kept."""
-    path = cache_folder() / "features" / f"{tower.output_key}.sqlite"
+    path = _path(tower)
     path.parent.mkdir(exist_ok=True)
     try:
         try:
@@ -61,6 +61,10 @@ def cached_features(
         raise DishLensError(
             f"cannot use the cache {path} ({error}). Free some space, delete it, or move it with DISHLENS_CACHE."
         ) from error
+
+
+def _path(tower: Tower) -> Path:
+    return cache_folder() / "features" / f"{tower.output_key}.sqlite"
 
 
 def _features(
@@ -79,6 +83,9 @@ def _features(
                 missing.setdefault(key, []).append(position)
         if not missing:
             return torch.from_numpy(rows)
+        tower.load()
+        if _path(tower) != path:  # It fell back to PyTorch, whose vectors are kept apart from the 8-bit ones.
+            return cached_features(tower, keys, inputs, width, what)
         batches = list(batched(missing, 4 * tower.batch_size))
         arrays = read_ahead(lambda batch: inputs([missing[key][0] for key in batch]), batches, tower.readers)
         with tqdm(total=len(missing), desc=f"Embedding {what}", disable=None, delay=1) as bar:

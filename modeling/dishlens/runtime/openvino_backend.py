@@ -3,15 +3,20 @@
 import gc
 import logging
 import os
+import sys
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from ..cores import core_quota
 from ..storage import cache_folder, locked, staged
 from .keys import digest, file_digest
 
@@ -20,16 +25,31 @@ log = logging.getLogger(__name__)
 # Activations are quantised on the fly in groups. Transformers have outlying channels that ruin a per-tensor scale.
 SETTINGS = {"DYNAMIC_QUANTIZATION_GROUP_SIZE": 128, "PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
 FILES = ("tower.xml", "tower.bin")
+MIN_COSINE = 0.95  # To full-precision PyTorch. Rounding to 8 bits leaves about 0.99.
+
+
+class Network(NamedTuple):
+    """What a conversion needs. Without `build_quantized`, the weights of `build()` are compressed."""
+
+    build: Callable[[], torch.nn.Module]
+    build_quantized: Callable[[], torch.nn.Module] | None
+    example: np.ndarray
+    probe: Callable[[], np.ndarray]
 
 
 def available() -> bool:
     return all(find_spec(name) for name in ("openvino", "nncf"))
 
 
-def load(
-    key: str, build: Callable[[], torch.nn.Module], example: np.ndarray, compress: bool = True
-) -> Callable[[np.ndarray], np.ndarray]:
-    """The fast twin of `build()`, for inputs shaped like `example` but for the batch. Not for two threads at once."""
+def load(key: str, network: Network) -> Callable[[np.ndarray], np.ndarray]:
+    """The network's fast twin, for inputs shaped like its example but for the batch. Not for two threads at once."""
+    if "spaces" in sys.modules:  # ZeroGPU puts a dispatch mode on the main thread, under which tracing fails.
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(_load, key, network).result()
+    return _load(key, network)
+
+
+def _load(key: str, network: Network) -> Callable[[np.ndarray], np.ndarray]:
     os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
     os.environ["NNCF_CI"] = "1"  # NNCF's switch for its own usage reports.
     import openvino
@@ -39,10 +59,36 @@ def load(
         if not _is_whole(folder):
             log.info("Converting the network for this CPU. This happens once.")
             with staged(folder) as new:
-                _convert(build(), example, new, compress)
+                _convert(
+                    (network.build_quantized or network.build)(), network.example, new, not network.build_quantized
+                )
             gc.collect()
-    request = openvino.Core().compile_model(folder / FILES[0], "CPU", SETTINGS).create_infer_request()
-    return lambda batch: request.infer([batch])[0]
+        core = openvino.Core()
+        settings = SETTINGS | ({"INFERENCE_NUM_THREADS": quota} if (quota := core_quota()) else {})
+        request = core.compile_model(folder / FILES[0], "CPU", settings).create_infer_request()
+
+        def run(batch: np.ndarray) -> np.ndarray:
+            return request.infer([batch])[0]
+
+        # The precision that OpenVINO computes in depends on the CPU, and a cache can move between machines.
+        cpu = [str(core.get_property("CPU", name)) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+        cosine = _agreement(network, run, folder / f"cosine-{digest(cpu)}")
+    if not cosine >= MIN_COSINE:  # An overflow gives NaN.
+        raise ArithmeticError(f"on this CPU its vectors have a cosine of only {cosine:.3f} to PyTorch's")
+    return run
+
+
+def _agreement(network: Network, run: Callable[[np.ndarray], np.ndarray], note: Path) -> float:
+    """The lowest cosine between `run` and full precision on the probe. It is measured once, and kept in `note`."""
+    with suppress(OSError, ValueError):
+        return float(note.read_text(encoding="utf-8"))
+    inputs = network.probe()
+    with torch.no_grad():
+        expected = network.build().eval()(torch.from_numpy(inputs)).flatten(1)
+    gc.collect()
+    cosine = float(torch.cosine_similarity(torch.from_numpy(run(inputs)).flatten(1), expected).min())
+    note.write_text(str(cosine), encoding="utf-8")
+    return cosine
 
 
 def _checksum(folder: Path) -> bytes:

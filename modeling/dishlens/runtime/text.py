@@ -24,6 +24,7 @@ from .tower_download import TEXT, fetch_tower
 
 TOKENS = 64  # SigLIP reads its last position, so every text is padded or cut to the length it was trained on.
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+_PROBE = ("a photo of lentil soup", "apple pie with apples, flour, butter, sugar and cinnamon")
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,15 @@ class TextEncoder:
         ranges = calibration_path(source.key)
         calibrated = Calibrated(ranges, lambda: _Pooled(quantize(self.network(), ranges))) if ranges.exists() else None
         example = np.zeros((2, TOKENS), np.int64)
-        self.tower = Tower(source.key, size, lambda: _Pooled(self.network()), example, runtime, calibrated)
+        self.tower = Tower(
+            source.key,
+            size,
+            lambda: _Pooled(self.network()),
+            example,
+            runtime,
+            calibrated,
+            lambda: self.tokenize(_PROBE),
+        )
 
     def __call__(self, texts: Sequence[str], what: str = "texts") -> torch.Tensor:
         keys = [digest(text.lower()) for text in texts]

@@ -1,7 +1,6 @@
 """One way to call a frozen network, on whatever runs it fastest here."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,8 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from ..cores import usable_cores
 from ..errors import DishLensError
 from . import openvino_backend
+from .devices import choose_device
 from .keys import digest, file_digest
 
 log = logging.getLogger(__name__)
@@ -30,13 +31,7 @@ class Runtime:
 
     @property
     def torch_device(self) -> torch.device:
-        try:
-            device = torch.device(self.device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        except RuntimeError as error:
-            raise DishLensError(f"unknown device {self.device!r}: expected cpu, cuda, cuda:N or mps") from error
-        if device.type == "cuda" and not torch.cuda.is_available():
-            raise DishLensError(f"the device {self.device} was asked for, but PyTorch sees no GPU")
-        return device
+        return choose_device(self.device)
 
 
 class Calibrated(NamedTuple):
@@ -57,9 +52,14 @@ class Tower:
         example: np.ndarray,
         runtime: Runtime,
         calibrated: Calibrated | None = None,
+        probe: Callable[[], np.ndarray] | None = None,
     ) -> None:
-        """`size` is that of the weights, in bytes. `calibrated` takes the place of `build` on the fast CPU runtime."""
+        """`size` is that of the weights, in bytes. `calibrated` takes the place of `build` on the fast CPU runtime.
+
+        A conversion is traced on `example`, and compared with PyTorch on the inputs that `probe` makes.
+        """
         self.key, self._build, self._example, self._calibrated = key, build, example, calibrated
+        self._probe = probe or (lambda: example)
         self.device = runtime.torch_device
         on_cpu = self.device.type == "cpu"
         self.backend = "float32"
@@ -68,17 +68,25 @@ class Tower:
         elif runtime.fast and size >= WORTH_CONVERTING and openvino_backend.available():
             self.backend = "openvino"
         self.batch_size = (4 if example.ndim > 2 else 16) if on_cpu else 128
-        self.readers = 1 if on_cpu else min(8, os.cpu_count() or 1)
+        self.readers = 1 if on_cpu else min(8, usable_cores())
         self._run: Callable[[np.ndarray], np.ndarray] | None = None
         self._turn = threading.Condition()
         self._busy = False
         self._urgent = 0
+        self._spared_threads: int | None = None
 
     @property
     def output_key(self) -> str:
+        """Names the vectors that it gives. Loading changes it if the fast runtime fails."""
         if self._calibrated and self.backend == "openvino":
             return digest(self.key, self.backend, file_digest(self._calibrated.ranges))
         return digest(self.key, self.backend)
+
+    def spare_torch_threads(self) -> None:
+        """Hold this process's PyTorch to one thread, for as long as OpenVINO does the tower's work."""
+        if self.backend == "openvino" and self._spared_threads is None:
+            self._spared_threads = torch.get_num_threads()
+            torch.set_num_threads(1)
 
     def load(self) -> None:
         with self._slot(patient=False):
@@ -111,12 +119,18 @@ class Tower:
     def _loaded(self) -> Callable[[np.ndarray], np.ndarray]:
         if self._run is None and self.backend == "openvino":
             try:
-                build = self._calibrated.build if self._calibrated else self._build
-                self._run = openvino_backend.load(self.output_key, build, self._example, not self._calibrated)
+                network = openvino_backend.Network(
+                    self._build, self._calibrated.build if self._calibrated else None, self._example, self._probe
+                )
+                self._run = openvino_backend.load(self.output_key, network)
             except DishLensError:
                 raise
-            except Exception as error:  # A full disk, or an operation that OpenVINO lacks.
-                log.warning("Using PyTorch, since the fast runtime failed: %s", str(error).strip().splitlines()[-1:])
+            except Exception as error:  # A full disk, an operation that OpenVINO lacks, or wrong results.
+                cause = str(error).strip().rpartition("\n")[2]
+                log.warning("Using PyTorch, since the fast runtime failed: %s", cause)
+                self.backend = "float32"
+                if self._spared_threads:
+                    torch.set_num_threads(self._spared_threads)
         if self._run is None:
             self._run = self._with_torch()
         return self._run

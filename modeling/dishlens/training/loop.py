@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import time
 from contextlib import nullcontext
 from typing import Any
@@ -12,6 +11,7 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list, gather_object
 from tqdm import tqdm
 
+from ..cores import usable_cores
 from ..errors import DishLensError
 from ..model.pixels import PixelSpec
 from . import batches
@@ -36,7 +36,7 @@ class Loop:
         self.objective, self.settings, self.accelerator, self.pixels = objective, settings, accelerator, pixels
         self.batch_size, self.epochs = settings.batch_size, settings.epochs
         self.rank, self.world = accelerator.process_index, accelerator.num_processes
-        self.workers = min(8, (os.cpu_count() or 1) // self.world) if accelerator.device.type == "cuda" else 0
+        self.workers = min(8, usable_cores() // self.world) if accelerator.device.type == "cuda" else 0
         objective.to(accelerator.device)
         self.weights: dict[str, torch.Tensor] = {n: p for n, p in objective.named_parameters() if p.requires_grad}
 
@@ -144,7 +144,8 @@ class Loop:
             groups.setdefault((peak, (settings.weight_decay or 0) * (weight.ndim > 1)), []).append(weight)
         listed = [{"params": own, "peak": peak, "weight_decay": decay} for (peak, decay), own in groups.items()]
         if settings.optimizer == "sgd":
-            return torch.optim.SGD(listed, momentum=0.9, fused=True)
+            # Not fused: that leaves the momentum uninitialised if the gradient scaler skips the first step.
+            return torch.optim.SGD(listed, momentum=0.9)
         return torch.optim.AdamW(listed, fused=True)
 
     def _schedule(self, step: int, steps: int) -> float:

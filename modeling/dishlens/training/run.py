@@ -24,6 +24,7 @@ from ..evaluation.scoring import score
 from ..hub.card import write_card
 from ..hub.export import check_output, written_by_us
 from ..runtime.checkpoint import BUILT_IN, BUILT_IN_SMALL, COOKBOOK, RECORD, Checkpoint
+from ..runtime.devices import choose_device
 from ..runtime.keys import digest
 from ..runtime.tower import Runtime
 from ..storage import beside, locked, staged
@@ -47,6 +48,7 @@ def train(
     overwrite: bool = False,
     tracker: str | None = None,
     save_every: float = 30,
+    device: str | None = None,
     fast: bool = True,
     **choices: Any,
 ) -> dict[str, Any] | None:
@@ -59,8 +61,9 @@ def train(
     if settings.instructions == "none":
         settings = replace(settings, instructions=None)
     sources = [str(source) for source in ([data] if isinstance(data, str | Path) else data)]
-    accelerator = make_accelerator(settings, tracker, output)
-    runtime, is_main = Runtime(str(accelerator.device), fast), accelerator.is_main_process
+    accelerator = make_accelerator(settings, tracker, output, device)
+    runtime = Runtime(str(accelerator.device) if accelerator.device.type == "cuda" else device, fast)
+    is_main = accelerator.is_main_process
     with ExitStack() as stack:
         if is_main:
             try:
@@ -103,14 +106,19 @@ def train(
         return record
 
 
-def make_accelerator(settings: Settings, tracker: str | None = None, output: Path | None = None) -> Accelerator:
-    precision = settings.precision
-    if precision is None and torch.cuda.is_available():
+def make_accelerator(
+    settings: Settings, tracker: str | None = None, output: Path | None = None, device: str | None = None
+) -> Accelerator:
+    precision, chosen = settings.precision, choose_device(device)
+    on_cpu = chosen.type == "cpu" or (chosen.type == "mps" and not device)  # Unasked, MPS runs only the frozen towers.
+    if chosen.type == "cuda" and chosen.index is not None:
+        torch.cuda.set_device(chosen)
+    if precision is None and chosen.type == "cuda":
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     logs = output.with_name(f"{output.resolve().name}-logs") if output and tracker else None
     try:
         accelerator = Accelerator(
-            cpu=not torch.cuda.is_available(),  # Without it, several CPU processes would not find each other.
+            cpu=on_cpu,  # Without it, several CPU processes would not find each other.
             mixed_precision=precision,
             gradient_accumulation_steps=1,  # The loop accumulates, since a step's pieces differ in size.
             log_with=tracker,
@@ -194,6 +202,9 @@ def _save(
         (folder / RECORD).write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
         write_report(folder, record, lacking)
         write_card(folder)
-        del book, checkpoint  # Windows cannot rename a folder whose files are mapped.
+        for opened in (book, given):
+            if isinstance(opened, Cookbook):
+                opened.close()
+        del checkpoint  # Windows cannot rename a folder whose files are mapped.
     if lacking:
         log.info("%d of the dishes have no recipe. The report lists them, and says how to add one.", len(lacking))

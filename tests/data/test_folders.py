@@ -1,6 +1,7 @@
 import hashlib
 import unicodedata
 
+import openpyxl
 import pytest
 
 from dishlens.data import load_photos, open_photo, require_labels
@@ -173,6 +174,16 @@ def test_a_table_as_excel_leaves_it(tree, given):
     assert "no row names them (1): pics/unnamed.jpg" in data.summary()
     assert "have no photo (1): labels.csv, row 5" in data.summary()
     require_labels(data)
+
+
+@pytest.mark.parametrize("given", [".", "labels.xlsx"])
+def test_a_workbook_labels_photos(tree, given):
+    root, workbook = tree("a.jpg", "b.jpg"), openpyxl.Workbook()
+    for row in (["Photo", "Dish", "Ingredients (one a line)"], ["a.jpg", "soup", "leek\nsalt"], ["b.jpg", "rice"]):
+        workbook.active.append(row)
+    workbook.save(root / "labels.xlsx")
+    rows = load(root / given).splits["train"]
+    assert [(row["category"], row["ingredients"]) for row in rows] == [("soup", ["leek", "salt"]), ("rice", None)]
 
 
 def test_a_path_names_one_file_inside_the_folder(tree):

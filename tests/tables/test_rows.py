@@ -1,6 +1,7 @@
 import csv
 import json
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -45,6 +46,19 @@ def test_parquet(tmp_path):
     assert list(read_rows(tmp_path / "a.parquet", KNOWN)) == ROWS
 
 
+def test_a_workbook_gives_the_rows_of_each_sheet_that_is_a_table(tmp_path, caplog):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Read me first"])
+    for name, row in (("Vietnam", ["007", "Phở, bò"]), ("China", [8.0, "麻婆豆腐", "hot"]), ("Old", [9, "Soup"])):
+        sheet = workbook.create_sheet(name)
+        for cells in (["My dishes"], [], ["ID", "Dish name (required)", "note"], row):
+            sheet.append(cells)
+    workbook["Old"].sheet_state = "hidden"
+    workbook.save(tmp_path / "a.xlsx")
+    assert list(read_rows(tmp_path / "a.xlsx", KNOWN)) == ROWS
+    assert "'Sheet' was not read" in caplog.text and "'Old' was not read" in caplog.text
+
+
 def test_one_recipe_is_not_mistaken_for_its_list_of_ingredients(tmp_path):
     recipe = {"dish_name": "Tea", "ingredients": [{"id": 1, "text": "water"}]}
     assert read(tmp_path, "one.json", json.dumps(recipe)) == [recipe]
@@ -69,7 +83,8 @@ def test_unknown_and_unnamed_columns_are_kept(tmp_path):
         ("a.json", '[{"id": 1},', "not valid JSON"),
         ("a.json", '{"a": [{"id": 1}], "b": [{"id": 2}]}', "expected one list"),
         ("a.parquet", "text", "not a readable parquet"),
-        ("a.xlsx", "PK", "as CSV"),
+        ("a.xlsx", "PK", "not a readable Excel workbook"),
+        ("a.xls", "PK", "as .xlsx"),
     ],
 )
 def test_a_bad_table_names_its_cause(tmp_path, name, content, words):

@@ -1,4 +1,4 @@
-"""Photos with CSV, JSON Lines or JSON tables beside them."""
+"""Photos with CSV, Excel, JSON Lines or JSON tables beside them."""
 
 import contextlib
 import itertools

@@ -63,8 +63,8 @@ def _read_local(path: Path, listing: Listing, columns: Columns, splits: Collecti
         return
     if path.is_file() and path.suffix.lower() not in TABLE_SUFFIXES:
         raise DishLensError(
-            f"{path}: expected a folder of photos, a table (CSV, JSON Lines, JSON or parquet) or a Hub id. "
-            "Unpack an archive first, and save a spreadsheet as CSV UTF-8."
+            f"{path}: expected a folder of photos, a table (CSV, .xlsx, JSON Lines, JSON or parquet) or a Hub id. "
+            "Unpack an archive first, and save another spreadsheet as .xlsx."
         )
     if is_saved_dataset(path) or (path.is_file() and path.suffix.lower() == ".parquet"):
         read_dataset(str(path), listing, columns, splits, folder)

@@ -13,6 +13,7 @@ from dishlens.errors import DishLensError
 _NO_LIST = frozenset({"character(0)", "NA", "N/A", "#N/A", "n/a", "NULL", "null", "None", "nan", "NaN", "c()"})
 _R_ITEM = r'"((?:[^"\\]|\\.)*)"|NA'
 _R_VECTOR = re.compile(rf"c\(\s*(?:{_R_ITEM})(?:\s*,\s*(?:{_R_ITEM}))*\s*\)", re.DOTALL)
+_QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s*[,:])?""")
 _LITERAL_START = re.compile(r"""\[\s*(?:u?["'{\[\]]|null|None)|\(\s*["']""")
 # What follows the comma in one recipe line: "onion, finely chopped", "salt, to taste".
 _REMARK = re.compile(
@@ -44,7 +45,7 @@ def as_list(cell: Any, *, prose: bool = False) -> list[str]:
         return []
     if _R_VECTOR.fullmatch(text):
         return _items([re.sub(r"\\(.)", _unescape, item) for item in re.findall(_R_ITEM, text, re.DOTALL)])
-    if _LITERAL_START.match(text) and (literal := _literal(text)) is not None:
+    if (literal := as_literal(text)) is not None:
         return _items(literal)
     if len(lines := text.splitlines()) > 1 or prose:
         return _items(lines)
@@ -74,7 +75,10 @@ def _unescape(match: re.Match[str]) -> str:
     return {"n": "\n", "r": "\r", "t": "\t"}.get(match[1], match[1])
 
 
-def _literal(text: str) -> Any:
+def as_literal(text: str) -> Any:
+    """The list that a cell spells in JSON or Python, or None if it is other text."""
+    if not _LITERAL_START.match(text):
+        return None
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):
@@ -82,7 +86,7 @@ def _literal(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # Python warns about a stray backslash.
             # NumPy prints a list without commas, and Python would join such neighbours into one string.
-            return ast.literal_eval(re.sub(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s*,)?""", r"\1,", text))
+            return ast.literal_eval(_QUOTED.sub(lambda found: found[1] + (found[2] or ","), text))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         if text.startswith("("):
             return None

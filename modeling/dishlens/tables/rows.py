@@ -1,8 +1,9 @@
-"""A CSV, JSON Lines, JSON or parquet file as a stream of rows."""
+"""A CSV, Excel, JSON Lines, JSON or parquet file as a stream of rows."""
 
 import csv
 import itertools
 import json
+import logging
 import re
 from collections.abc import Collection, Generator, Iterable, Iterator
 from functools import lru_cache
@@ -11,27 +12,32 @@ from typing import Any
 
 from dishlens.errors import DishLensError
 from dishlens.tables.columns import bare_key, column_key
+from dishlens.tables.workbooks import read_sheets
+
+log = logging.getLogger(__name__)
 
 Row = dict[str, Any]
 
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".parquet"})
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet"})
 HEADER_WITHIN_LINES = 50
+# "Ingredients (one per line)", but not the language of "Name (zh)".
+_REMARK = re.compile(r"\s*(?:[(\[（](?![a-z]{2}(?:[-_]\w+)?[)\]）])|\n| [-–] |:).*", re.DOTALL | re.IGNORECASE)
 _SAVE_AS_UTF8 = "Save it as UTF-8 (in Excel: 'CSV UTF-8')."
 
 
 def read_rows(path: Path, known: Collection[str]) -> Generator[Row, None, None]:
     """Yield each row that is not empty, keyed by `column_key`, with text trimmed and empty cells as None.
 
-    `known` holds column names by which a CSV's header is found under title rows. A CSV's cells all stay text.
-    The rows of a JSON file need not all have the same keys.
+    `known` holds column names by which a header is found under title rows, and behind a remark in brackets.
+    The cells of a CSV or a workbook are all text. The rows of a JSON file or a workbook may differ in their keys.
     """
     suffix = path.suffix.lower()
     if suffix not in TABLE_SUFFIXES:
         raise DishLensError(
-            f"{path}: expected a table ({', '.join(sorted(TABLE_SUFFIXES))}). Save a spreadsheet as CSV UTF-8."
+            f"{path}: expected a table ({', '.join(sorted(TABLE_SUFFIXES))}). Save a spreadsheet as .xlsx."
         )
     try:
-        for row in _parquet_rows(path) if suffix == ".parquet" else _text_rows(path, known):
+        for row in {".parquet": _parquet_rows, ".xlsx": _workbook_rows}.get(suffix, _text_rows)(path, known):
             row = {key: (cell.strip() or None) if isinstance(cell, str) else cell for key, cell in row.items()}
             if any(cell is not None for cell in row.values()):
                 yield row
@@ -82,21 +88,67 @@ def _csv_rows(path: Path, file: Iterator[str], known: Collection[str]) -> Iterat
     skipped = line
     reader = csv.reader(itertools.chain(head[line:], file), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        header = _without_empty_end(next(reader))
-        keys = _distinct_keys(header, f"{path}, line {line + 1}")
+        width = len(header := next(reader))
+        header = _without_empty_end(header)
+        keys = _header_keys(header, known, f"{path}, line {line + 1}")
         line = skipped + reader.line_num
         for cells in reader:
             filled = _without_empty_end(cells)
             if filled and filled != header:  # Joined files repeat their header.
-                if not len(filled) <= len(keys) <= len(cells):
+                if len(filled) > width or len(cells) < len(keys):
                     raise DishLensError(
                         f"{path}, line {line + 1}: expected {len(keys)} cells as in the header, found {len(cells)}. "
                         f"Give every row each column, and put quotes around a cell that contains {delimiter!r}."
                     )
-                yield dict(zip(keys, cells, strict=False))
+                yield _under(keys, filled)
             line = skipped + reader.line_num
     except csv.Error as error:
         raise DishLensError(f"{path}, line {line + 1}: {error}. Look for a stray or unclosed quote.") from None
+
+
+def _workbook_rows(path: Path, known: Collection[str]) -> Iterator[Row]:
+    """The rows of every sheet that has as many known columns as a table needs; failing that, of the first."""
+    sheets = []
+    for name, rows in read_sheets(path):
+        if merits := [_merit(cells, known)[:2] for cells in rows[:HEADER_WITHIN_LINES]]:
+            line = merits.index(max(merits))
+            sheets.append((merits[line][0], name, rows[line], rows[line + 1 :]))
+    enough = min(2, max((names for names, *_ in sheets), default=0))
+    for number, (names, name, header, body) in enumerate(sheets):
+        if names < enough or (number and not names):
+            log.warning("%s: the sheet %r was not read, since it lacks the usual columns.", path, name)
+            continue
+        header = _without_empty_end(header)
+        keys = _header_keys(header, known, f"{path}, sheet {name}")
+        yield from (_under(keys, filled) for filled in map(_without_empty_end, body) if filled != header)
+
+
+def _header_keys(header: list[str], known: Collection[str], where: str) -> list[str]:
+    """A known name loses its remark, unless that tells two columns apart."""
+    wanted, bare = _bare_keys(tuple(known)), [bare_key(_REMARK.sub("", name)) for name in header]
+    names = [
+        _REMARK.sub("", name) if key in wanted and bare.count(key) == 1 and bare_key(name) not in wanted else name
+        for name, key in zip(header, bare, strict=True)
+    ]
+    return _distinct_keys(names, where)
+
+
+def _under(keys: list[str], cells: list[str]) -> Row:
+    """A row by its header. Cells past the last name are in columns without one."""
+    unnamed = (f"column_{number + 1}" for number in range(len(keys), len(cells)))
+    return dict(itertools.zip_longest([*keys, *unnamed], cells))
+
+
+def _merit(cells: list[str], known: Collection[str]) -> tuple[int, bool, int]:
+    """How much a row looks like a header: its known names, whether it has several cells, and how many."""
+    names = [name for name in map(bare_key, cells) if name]
+    without_remarks = (bare_key(_REMARK.sub("", cell)) for cell in cells if len(names) > 1)
+    return len(_bare_keys(tuple(known)).intersection([*names, *without_remarks])), len(names) > 1, len(names)
+
+
+@lru_cache(maxsize=8)
+def _bare_keys(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(bare_key, names))
 
 
 def _without_empty_end(cells: list[str]) -> list[str]:
@@ -106,13 +158,12 @@ def _without_empty_end(cells: list[str]) -> list[str]:
 def _find_header(head: list[str], known: Collection[str]) -> tuple[int, str]:
     """The line and delimiter that give the most known names; failing that, the first line with several cells."""
     stated = re.match(r'"?sep=(.)', head[0], re.IGNORECASE)
-    wanted = set(map(bare_key, known))
 
     def merit(choice: tuple[int, str]) -> tuple[int, bool, int, int]:
         line, delimiter = choice
         cells = next(csv.reader([head[line][:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-        names = [name for name in map(bare_key, cells) if name]
-        return len(wanted.intersection(names)), len(names) > 1, -line, len(names)
+        names, has_several, count = _merit(cells, known)
+        return names, has_several, -line, count
 
     lines = [line for line in range(bool(stated), len(head)) if head[line].strip()] or [0]
     return max(itertools.product(lines, stated[1] if stated else ",;\t|"), key=merit)
@@ -165,7 +216,7 @@ def _records(path: Path, document: Row, known: Collection[str]) -> list[Any]:
     raise DishLensError(f"{path}: expected one list of objects, found the keys {', '.join(list(document)[:10])}.")
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _parquet_rows(path: Path, known: Collection[str]) -> Iterator[Row]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 

@@ -44,3 +44,8 @@ def test_unreadable_archives(write, read, zipped):
         read(write("cut.zip", zipped({"egg.md": EGG})[:50]))
     with pytest.raises(DishLensError, match="usual compression"):
         read(write("bz.zip", zipped({"egg.md": EGG}, zipfile.ZIP_BZIP2)))
+
+
+def test_entries_of_one_name_are_all_read(write, read, zipped):
+    data = zipped({"egg.md": EGG, "ham.md": EGG.replace("- egg", "- ham")}).replace(b"ham.md", b"egg.md")
+    assert [recipe.ingredients for recipe in read(write("a.zip", data))] == [("egg",), ("ham",)]

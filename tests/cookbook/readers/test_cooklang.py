@@ -33,6 +33,8 @@ def test_a_recipe_with_its_picture(write, read, photo):
         ("3 eggs", "1/2 tsp sea salt", "1 onion, sliced", "butter"),
         ("Beat eggs with sea salt in a small bowl.", "Fry onion in butter for 5 minutes."),
         description="Quick.",
+        ingredient_groups=("Eggs",) * 4,
+        instruction_groups=("Eggs",) * 2,
         servings="2",
         author="Ada",
         url="https://example.org/eggs",
@@ -53,3 +55,11 @@ def test_the_missing_extra_is_named(monkeypatch, write, read):
     monkeypatch.setitem(sys.modules, "cooklang", None)
     with pytest.raises(DishLensError, match=r'pip install "\.\[cooklang\]"'):
         read(write("Tea.cook", "Steep @tea."))
+
+
+def test_a_referenced_recipe_brings_its_ingredients(write, read):
+    pytest.importorskip("cooklang")
+    write("sauces/Pesto.cook", "Pound @pine nuts{50%g}.")
+    [recipe] = read(write("Pasta.cook", ">> time: 9 min\nToss with @./sauces/Pesto{2%tbsp}.\n\n> Eat at once."))
+    assert recipe.grouped_ingredients() == [("", ["2 tbsp Pesto"]), ("Pesto", ["50 g pine nuts"])]
+    assert (recipe.times, recipe.notes) == ({"total": "9 min"}, ("Eat at once.",))

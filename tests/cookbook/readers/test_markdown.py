@@ -62,6 +62,9 @@ def test_a_full_recipe(write, read, photo):
             url="https://example.org/pie",
             nutrition={"calories": "400"},
             photo=photo,
+            ingredient_groups=("Pastry", "Pastry", "Filling"),
+            instruction_groups=("Pastry", "Pastry", "Filling"),
+            notes=("Filling:", "Weigh these after trimming.", "Freezes well.", "Serve with:", "peas"),
         )
     ]
 
@@ -85,6 +88,10 @@ def test_a_full_recipe(write, read, photo):
         "# Egg\n## Ingredients\n## Base\n- 1 egg\n## Top\n- salt\n## Method\nBoil.\n## Serve with\n- toast",
         "# Ingredients\n- 1 egg\n- salt\n# Instructions\nBoil.",
         '+++\ntitle = "Egg"\n+++\n## Zutaten\n- 1 egg\n- salt\n## Zubereitung\nBoil.',
+        "Ingredients: 1 egg; salt\nMethod: Boil.",
+        "# Egg\n## Ingredients\n1 egg<br>salt\n## Method\n<p>Boil.</p>\n{{< rating >}}",
+        "# Egg\n\n---\n- *1* egg\n\n## Top\n- salt\n\n---\nBoil.",
+        "---\ningredients:\n- {amount: 1, name: egg}\n- name: salt\n---\nBoil.",
         "---\ningredients: [1 egg, salt]\n---\n## Method\nBoil.",
     ],
 )
@@ -102,7 +109,9 @@ def test_chinese_headings(first, second, write, read):
         f"# 拌黄瓜的做法\n## {first}\n- 黄瓜\n- 蒜\n## 计算\n- 每人一根\n## {second}\n- 拍碎拌匀\n## 附加内容\n- 冷藏"
     )
     [recipe] = read(write("拌黄瓜.md", text))
-    assert recipe == Recipe("拌黄瓜", "拌黄瓜的做法", ("黄瓜", "蒜"), ("拍碎拌匀",))
+    assert recipe == Recipe(
+        "拌黄瓜", "拌黄瓜的做法", ("黄瓜", "蒜"), ("拍碎拌匀",), notes=("计算:", "每人一根", "冷藏")
+    )
 
 
 @pytest.mark.parametrize("title", ["#", "##"])
@@ -128,13 +137,48 @@ def test_other_ways_to_show_a_photo(image, write, read, photo):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("# Diary\nRain.", "no ingredients heading"),
+        ("# Diary\nRain.", "found no ingredients"),
+        ("# Site\n- [Soups](soups.md)\n- 2024 in review\n\n1. Clone it.", "found no ingredients"),
         ("---\ntitle: a: b\n---\n## Ingredients\n- egg", "front matter"),
         ("## Ingredients\n- crème".encode("cp1252"), "not UTF-8"),
         (bytes(5_000_001), "over the limit of 5 MB"),
     ],
-    ids=["heading", "front matter", "encoding", "size"],
+    ids=["heading", "readme", "front matter", "encoding", "size"],
 )
 def test_unreadable_files_name_the_cause(content, cause, write, read):
     with pytest.raises(DishLensError, match=rf"a\.md: .*{cause}"):
         read(write("a.md", content))
+
+
+def test_times_servings_and_other_metadata(write, read):
+    text = "---\nlayout: post\ntags: [quick, nuts]\nprepTime: PT1H5M\n---\n# Egg\n- ⏲️ Cook time: 10 min\n- Serves 4\n"
+    [recipe] = read(write("a.md", f"{text}## Ingredients\n- egg\n## Method\nBake 50 min."))
+    assert (recipe.times, recipe.servings) == ({"cook": "10 min", "prep": "1 h 5 min"}, "4")
+    assert (recipe.ingredients, recipe.instructions) == (("egg",), ("Bake 50 min.",))
+    assert recipe.notes == ("Tags: quick, nuts",)
+
+
+@pytest.mark.parametrize("link", ["[[Satay Sauce|sauce]]", "[sauce](../sauces/satay-sauce.md)"])
+def test_a_linked_recipe_brings_its_ingredients_once(link, write, read):
+    write("sauces/satay-sauce.md", "# Satay\n## Ingredients\n- peanuts\n- [[Skewers]]")
+    write("sauces/leek.md", "Leeks are alliums.")
+    path = write("mains/Skewers.md", f"## Ingredients\n- 2 tbsp {link}\n- [[leek]]\n- more {link}")
+    recipe = read(path.parent.parent)[0]
+    assert recipe.grouped_ingredients() == [
+        ("", ["2 tbsp sauce", "leek", "more sauce"]),
+        ("Satay", ["peanuts", "Skewers"]),
+    ]
+
+
+def test_a_component_is_found_by_its_title_or_reported(write, read, caplog):
+    write("parts/07.md", "# Nut base\n## Ingredients\n- almonds")
+    tart = read(write("tart.md", "---\ncomponents: [Nut base, Glaze]\n---\nBake.").parent)[1]
+    assert (tart.ingredients, tart.instructions) == (("Nut base", "Glaze", "almonds"), ("Bake.",))
+    assert "tart.md needs 'Glaze'" in caplog.text
+
+
+def test_another_recipes_photo_is_not_borrowed(write, read, photo, caplog):
+    write("soup/cover.jpg", photo)
+    [recipe] = read(write("pie/index.md", "# Pie\n![](cover.jpg)\n## Ingredients\n- egg").parent.parent)
+    assert recipe.photo is None
+    assert "Without their photo: 1 " in caplog.text

@@ -15,6 +15,8 @@ RECORD = {
         {"quantity": 1.0, "unit": None, "food": None, "note": "2 tbsp butter"},
     ],
     "recipe_instructions": [{"title": "", "text": "Simmer."}],
+    "totalTime": "40 minutes",
+    "notes": [{"title": "Tip", "text": "Top with peanuts."}],
     "nutrition": {"calories": "120", "fat_content": "6", "sugar_content": None},
 }
 
@@ -22,6 +24,8 @@ RECORD = {
 def expected(photo=None):
     ingredients = ("2 leeks", "0.5 litre stock, hot", "2 tbsp butter")
     fields = {"servings": "4", "url": "https://example.org/leek", "nutrition": {"calories": "120", "fat": "6"}}
+    fields |= {"ingredient_groups": ("Base",) * 3, "times": {"total": "40 minutes"}}
+    fields |= {"notes": ("Tip: Top with peanuts.",)}
     return [Recipe("leek-soup", "Leek soup", ingredients, ("Simmer.",), photo=photo, **fields)]
 
 

@@ -27,6 +27,8 @@ def test_a_graph_with_sections_references_and_entities(write, read):
             "mainEntityOfPage": {"@id": "https://example.org/mac"},
             "recipeIngredient": ["200 g macaroni", {"@type": "PropertyValue", "value": 2, "name": "eggs"}],
             "recipeInstructions": steps,
+            "cookTime": "PT1H30M",
+            "prepTime": "PT0M",
             "recipeYield": [4, "4 bowls"],
             "recipeCuisine": ["American"],
             "nutrition": {"@type": "NutritionInformation", "calories": "500 kcal", "saturatedFatContent": "9 g"},
@@ -38,6 +40,8 @@ def test_a_graph_with_sections_references_and_entities(write, read):
             "Mac & cheese",
             ("200 g macaroni", "2 eggs"),
             ("Boil <5 min.", "Grate.", "Bake at 200°C."),
+            instruction_groups=("Base", "Top", ""),
+            times={"cook": "1 h 30 min"},
             cuisine="American",
             servings="4 bowls",
             author="Ada O'Neil",
@@ -68,3 +72,9 @@ def test_embedded_and_nextcloud_photos(write, read, photo):
 def test_json_ld_of_something_else(write, read):
     with pytest.raises(DishLensError, match='"@type" is "Recipe"'):
         read(write("news.json", {"@type": "NewsArticle", "name": "Rain"}))
+
+
+def test_references_that_loop(write, read):
+    section = {"@id": "#a", "name": "Base", "itemListElement": [{"text": "Boil."}, {"@id": "#a"}]}
+    [recipe] = read(write("tea.json", {"@graph": [{**PLAIN, "recipeInstructions": {"@id": "#a"}}, section]}))
+    assert recipe.grouped_instructions() == [("Base", ["Boil."])]

@@ -18,14 +18,14 @@ def test_a_mixed_folder_reports_what_it_could_not_use(write, read, photo):
     write("a-broken.json", "{")
     write("b/egg.MD", EGG)
     write("c.csv", "id,title,ingredients\n9,Ham,ham\n")
-    write("d.xlsx", b"PK")
+    write("d.xls", b"PK")
     write("loose.jpg", photo)
     write("b/._egg.md", b"\0\5")
     broken, egg, ham, sheet = read(write(".DS_Store", b"\0").parent)
     assert (egg.id, ham.id) == ("egg", "9")
     assert broken.where.endswith("a-broken.json")
     assert "not valid JSON" in broken.reason
-    assert "CSV UTF-8" in sheet.reason
+    assert "as .xlsx" in sheet.reason
 
 
 @pytest.mark.parametrize("name", ["nowhere", "data/typo.csv", "./a", "a/b/c", ""])

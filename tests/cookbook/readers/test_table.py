@@ -90,7 +90,7 @@ def test_food_com_pairs_amounts_only_where_they_line_up(write, read):
         nutrition={"calories": "90.5", "saturated fat": "1"},
         photo_url=image,
     )
-    assert second == Recipe("2", "B", ("eggs", "leek"), ("Cut.", "Fry."), author="Kim")
+    assert second == Recipe("2", "B", ("eggs", "leek"), ("Cut.", "Fry."), author="Kim", notes=("Quantities: 2, 1",))
     assert (third.ingredients, third.photo_url) == (("3 figs",), image)
 
 
@@ -128,8 +128,8 @@ def test_json_rows_may_differ_in_their_keys(write, read):
 
 
 def test_an_id_from_content_ignores_the_row_and_the_file(write, read):
-    a, b = read(write("one.csv", "title,ingredients\nA,egg\nA,ham\n"))
-    assert [recipe.id for recipe in read(write("two.csv", "title,ingredients\nA,ham\nA,egg\n"))] == [b.id, a.id]
+    a, b = read(write("one.csv", "title,ingredients\nA,egg|oil\nA,ham\n"))
+    assert [recipe.id for recipe in read(write("two.csv", "title,ingredients\nA,ham\nA,egg|oil\n"))] == [b.id, a.id]
     assert a.id != b.id
 
 
@@ -147,3 +147,29 @@ def test_photos_and_other_fields(write, read, photo):
 def test_shared_sets(name, count, photos, read):
     recipes = read(DATA / name)
     assert (len({recipe.id for recipe in recipes}), sum(bool(recipe.photo) for recipe in recipes)) == (count, photos)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,recipe,ingredient,amount,unit\n1,Satay,chicken,1,kg\n2,Soup,leek,2,\n3,SATAY.,peanuts,100,g\n",
+        "title,ingredients\nSatay,1 kg chicken\n,100 g peanuts\n",
+        "name,strIngredient2,strMeasure2,strIngredient1,strMeasure1\nSatay,peanuts,100 g,chicken,1 kg\n",
+        "title,Ingredients (meat),Ingredients (sauce)\nSatay,1 kg chicken,100 g peanuts\n",
+        "title,ingredients,sauce ingredients,cleaned ingredients\nSatay,1 kg chicken,100 g peanuts,chicken\n",
+        as_csv(["title", "ingredients"], ["Satay", [{"name": "chicken", "amount": "1 kg"}, "100 g peanuts"]]),
+    ],
+)
+def test_other_layouts(text, write, read):
+    assert read(write("t.csv", text))[0].ingredients == ("1 kg chicken", "100 g peanuts")
+
+
+def test_two_short_recipes_of_one_title_stay_two(write, read):
+    assert len(read(write("t.csv", "title,ingredients,method\nEggs,2 eggs,Boil.\nEggs,3 eggs,Fry.\n"))) == 2
+
+
+def test_unused_columns_are_named_and_can_become_notes(write, read, caplog):
+    path = write("t.csv", "title,ingredients,Prep time (min),Garnish,Empty\nSoup,leek,5,peanuts,\n")
+    assert read(path)[0].times == {"prep": "5 min"}
+    assert "t.csv: garnish. --column" in caplog.text
+    assert read(path, columns={"notes": "garnish"})[0].notes == ("peanuts",)

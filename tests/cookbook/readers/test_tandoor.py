@@ -25,3 +25,11 @@ def test_an_export_of_nested_archives(write, read, zipped, photo):
     assert (first.instructions, first.servings, first.nutrition) == (("Whisk.", "Fry."), "8 pieces", {"calories": "90"})
     assert (first.title, first.photo, second.title, second.photo) == ("Pancakes", photo, "Waffles", None)
     assert first.id != second.id
+
+
+def test_templates_are_filled_in_and_headers_name_groups(write, read):
+    pancakes = record("Pancakes")
+    pancakes["steps"][0]["instruction"] = "Sift {{ ingredients[1] }}, {{ingredients[2].food}} and {{ scale(2) }} eggs."
+    [recipe] = read(write("recipe.json", pancakes))
+    assert recipe.instructions[0] == "Sift 250 g flour, salt and 2 eggs."
+    assert (recipe.ingredient_groups, recipe.times) == (("Batter", "Batter", ""), {"working": "5 min"})

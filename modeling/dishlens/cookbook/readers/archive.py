@@ -2,7 +2,7 @@
 
 import posixpath
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO
@@ -37,7 +37,7 @@ class Allowance:
 
 class Archive(Tree):
     def __init__(self, stream: IO[bytes], where: str, parent: Tree) -> None:
-        super().__init__()
+        super().__init__(parent.omissions)
         self.depth: int = parent.depth + 1 if isinstance(parent, Archive) else 1
         self.allowance: Allowance = parent.allowance if isinstance(parent, Archive) else Allowance()
         if self.depth > MAX_DEPTH:
@@ -46,17 +46,25 @@ class Archive(Tree):
         self._zip = zipfile.ZipFile(stream)
         members = self._zip.infolist()
         self.allowance.spend(len(members), sum(member.file_size for member in members))
-        self._members = {_name(member): member for member in members if not member.filename.endswith(("/", "\\"))}
+        self._members: dict[str, zipfile.ZipInfo] = {}
+        copies: Counter[str] = Counter()
+        for member in (member for member in members if not member.filename.endswith(("/", "\\"))):
+            name = stated = _name(member)
+            while name in self._members:  # An export names its files by title, which two recipes can share.
+                copies[stated] += 1
+                stem, suffix = posixpath.splitext(stated)
+                name = f"{stem} ({copies[stated] + 1}){suffix}"
+            self._members[name] = member
         self._folders: dict[str, list[str]] = defaultdict(list)
         for name in self._members:
             self._folders[posixpath.dirname(name)].append(posixpath.basename(name))
 
-    def visible_names(self) -> list[str]:
-        return sorted(
+    def names(self) -> list[str]:
+        return [
             name
-            for name in self._members
+            for name in sorted(self._members, key=posixpath.splitext)
             if not any(part == "__MACOSX" or (part.startswith(".") and part != "..") for part in name.split("/"))
-        )
+        ]
 
     def where(self, name: str) -> str:
         return f"{self._where}/{name}"

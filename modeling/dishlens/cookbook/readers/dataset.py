@@ -6,16 +6,17 @@ from typing import Any
 
 from dishlens.cookbook.readers.fields import Skipped
 from dishlens.cookbook.readers.files import Folder, SourceFile
+from dishlens.cookbook.readers.omissions import Omissions
 from dishlens.cookbook.readers.photos import find_photo
 from dishlens.cookbook.readers.table import Row, recipes_in_rows
 from dishlens.cookbook.recipe import Recipe
 from dishlens.tables import column_key, open_dataset
 
 
-def read_dataset(source: str, overrides: Mapping[str, str]) -> Iterator[Recipe | Skipped]:
+def read_dataset(source: str, overrides: Mapping[str, str], omissions: Omissions) -> Iterator[Recipe | Skipped]:
     for name, split in open_dataset(source).items():
         if len(split):
-            yield from recipes_in_rows(_rows(split), f"{source}, split {name}", None, overrides)
+            yield from recipes_in_rows(_rows(split), f"{source}, split {name}", None, overrides, omissions)
 
 
 def _rows(split: Any) -> Iterator[Row]:
@@ -26,7 +27,7 @@ def _rows(split: Any) -> Iterator[Row]:
     labels = {key: feature.names for key, feature in features.items() if isinstance(feature, datasets.ClassLabel)}
     images = [key for key, feature in features.items() if isinstance(feature, datasets.Image)]
     # A data set of loose photo files has their paths, which lead into one of these and may lead nowhere else.
-    caches = [Folder(Path(cache)) for cache in (HF_HUB_CACHE, datasets.config.HF_DATASETS_CACHE)]
+    caches = [Folder(Path(cache), Omissions()) for cache in (HF_HUB_CACHE, datasets.config.HF_DATASETS_CACHE)]
     for batch in split.with_format("arrow").iter(batch_size=256):
         for row in batch.rename_columns(list(map(column_key, batch.column_names))).to_pylist():
             for key, names in labels.items():

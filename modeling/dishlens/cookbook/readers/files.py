@@ -2,25 +2,43 @@
 
 import posixpath
 import unicodedata
+import zipfile
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from dishlens.cookbook.readers.omissions import Omissions
 from dishlens.errors import DishLensError
 
 MAX_TEXT_BYTES = 5_000_000
 MAX_DOCUMENT_BYTES = 100_000_000
+BAD_FILE = (ValueError, OSError, EOFError, RecursionError, NotImplementedError, zipfile.BadZipFile, zlib.error)
 _GENERIC_STEMS = frozenset({"recipe", "index", "_index", "readme"})
 
 
 class Tree(ABC):
     """Files by relative name, with forward slashes. Nothing outside the tree can be looked up."""
 
-    def __init__(self) -> None:
+    def __init__(self, omissions: Omissions) -> None:
         self._listings: dict[str, dict[str, str]] = {}
-        self.lost_photos = 0
+        self.omissions = omissions
+        self.titles: dict[str, str] | None = None  # Each written recipe's file, once a component is sought by title.
+
+    @abstractmethod
+    def names(self) -> Sequence[str]:
+        """The files that a person would say are in it."""
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        """The files by the `name_key` of their last part."""
+        found: dict[str, list[str]] = {}
+        for name in self.names():
+            found.setdefault(name_key(posixpath.basename(name)), []).append(name)
+        return found
 
     @abstractmethod
     def where(self, name: str) -> str:
@@ -51,10 +69,15 @@ class Tree(ABC):
 
 
 class Folder(Tree):
-    def __init__(self, root: Path) -> None:
-        super().__init__()
-        self.root = root
+    """Without `names`, it is the folder of a file that was given alone, and only its top is listed."""
+
+    def __init__(self, root: Path, omissions: Omissions, names: Sequence[str] | None = None) -> None:
+        super().__init__(omissions)
+        self.root, self._names = root, names
         self._real_root = root.resolve()
+
+    def names(self) -> Sequence[str]:
+        return sorted(filter(self.find, self._files_in(""))) if self._names is None else self._names
 
     def where(self, name: str) -> str:
         return str(self.root / name)
@@ -118,7 +141,7 @@ class SourceFile:
             return stream.read(size + 1)  # A count, so that an archive which understates a size cannot fill memory.
 
     def text(self, limit: int = MAX_TEXT_BYTES) -> str:
-        return self.read(limit).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return self.read(limit).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
     def beside(self, reference: str) -> "SourceFile | None":
         """The file that a path in this one refers to, if it lies within the same folder or archive."""
@@ -129,6 +152,24 @@ class SourceFile:
             name = posixpath.join(posixpath.dirname(self.name), path)
         found = self.tree.find(name)
         return SourceFile(self.tree, found) if found else None
+
+    def anywhere(self, reference: str) -> "SourceFile | None":
+        """The nearest file of the source with that name, as Obsidian finds a link's target."""
+        *folders, base = reference.casefold().split("/")
+        ending = [folder for folder in folders if folder.strip(".")]
+        names = [
+            name
+            for name in self.tree.by_name.get(name_key(base), ())
+            if name.casefold().split("/")[-1 - len(ending) : -1] == ending and self.tree.find(name)
+        ]
+        nearest = max(names, key=lambda name: (len(posixpath.commonpath([name, self.name])), -len(name)), default=None)
+        return SourceFile(self.tree, nearest) if nearest else None
+
+
+def name_key(name: str) -> str:
+    """The same for "Almond base" and "almond-base"."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(char for char in folded if unicodedata.category(char)[0] in "LMN") or folded
 
 
 def _fold(name: str) -> str:

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from dishlens.cookbook.readers.archive import Archive
-from dishlens.cookbook.readers.fields import Skipped, as_items, make_recipe, web_address
+from dishlens.cookbook.readers.facts import times_in
+from dishlens.cookbook.readers.fields import Skipped, labelled, make_recipe
 from dishlens.cookbook.readers.files import MAX_DOCUMENT_BYTES, SourceFile
 from dishlens.cookbook.readers.photos import find_photo
+from dishlens.cookbook.readers.values import as_items, web_address
 from dishlens.cookbook.recipe import Recipe
 from dishlens.errors import DishLensError
 
@@ -46,5 +48,7 @@ def read_paprika(record: dict[str, Any], file: SourceFile, where: str, alone: bo
         author=record.get("source"),
         url=record.get("source_url"),
         nutrition=record.get("nutritional_info"),
+        times=times_in(record),
+        notes=[record.get("notes"), labelled({key: record.get(key) for key in ("categories", "difficulty")})],
         **find_photo(file, [*embedded, web_address(record.get("image_url"))]),
     )

@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from .analysis import Analysis, Category, FullRecipeMatch, IngredientScore, IngredientState, RecipeMatch, Refined
-from .cookbook.book import STARTER, Cookbook
+from .cookbook.book import Cookbook
 from .cookbook.filters import Filters
 from .cookbook.fit import check_fit, model_for
+from .cookbook.joining import Source, open_cookbook, starter_folder
 from .cookbook.recipe_table import recipe_name
 from .cookbook.relations import Relations
 from .cookbook.search import Search
@@ -69,7 +70,7 @@ class DishLens:
     def from_pretrained(
         cls,
         model: str | os.PathLike[str] | None = None,
-        cookbook: str | os.PathLike[str] | None = None,
+        cookbook: Source | Sequence[Source] | None = None,
         *,
         revision: str | None = None,
         token: str | bool | None = None,
@@ -79,24 +80,18 @@ class DishLens:
     ) -> Self:
         """Load a folder or a Hub id, "built-in" (the default) or "built-in-small". No code from a repository is run.
 
-        `cookbook` defaults to the one saved beside the model, else the starter one. `fast=False` runs the backbone
-        in plain PyTorch at full precision.
+        `cookbook` defaults to the one saved beside the model, else the starter one. It may be a list, in which
+        "starter" names that one. `fast=False` runs the backbone in plain PyTorch at full precision.
         """
         hub = {"token": token, "local_files_only": local_files_only}
         checkpoint = Checkpoint.load(
             model_for(cookbook, **hub) if model is None else _named(model), revision=revision, **hub
         )
         runtime = Runtime(device, fast)
-        if cookbook is not None:
-            book = Cookbook.load(_named(cookbook), **hub)
-        elif checkpoint.folder and (checkpoint.folder / COOKBOOK).is_dir():
-            book = Cookbook(checkpoint.folder / COOKBOOK)
-        else:
-            book = Cookbook(STARTER)
-            if checkpoint.text and checkpoint.text.key != book.manifest["text_key"]:
-                from .cookbook.indexing import starter_for
-
-                book = starter_for(checkpoint, runtime)
+        if cookbook is None:
+            has_own = checkpoint.folder and (checkpoint.folder / COOKBOOK).is_dir()
+            cookbook = checkpoint.folder / COOKBOOK if checkpoint.folder and has_own else starter_folder(checkpoint)
+        book = open_cookbook(cookbook, checkpoint, runtime, **hub)
         return cls(checkpoint, book, runtime)
 
     @overload

@@ -6,7 +6,7 @@ import torch
 
 from dishlens.cookbook import store
 from dishlens.cookbook.book import STARTER, Cookbook
-from dishlens.cookbook.indexing import starter_for
+from dishlens.cookbook.joining import open_cookbook
 from dishlens.cookbook.starter import starter_dishes
 from dishlens.ingredients import Vocabulary
 from dishlens.runtime.checkpoint import ASSETS, BUILT_IN
@@ -69,10 +69,10 @@ def test_the_shipped_index_is_current():
 
 
 def test_another_text_tower_embeds_the_starter_once_and_again_after_damage(checkpoint, embedded):
-    book = starter_for(checkpoint, Runtime())
+    book = open_cookbook("starter", checkpoint, Runtime())
     written = (book.folder / store.VECTORS).stat().st_mtime_ns
-    assert (starter_for(checkpoint, Runtime()).folder / store.VECTORS).stat().st_mtime_ns == written
+    assert (open_cookbook("starter", checkpoint, Runtime()).folder / store.VECTORS).stat().st_mtime_ns == written
     (book.folder / store.MANIFEST).write_text("{")
-    again = starter_for(checkpoint, Runtime())
+    again = open_cookbook("starter", checkpoint, Runtime())
     assert (len(again), again.manifest["text_key"]) == (len(starter_dishes()), checkpoint.text.key)
     assert embedded() == (len(again), 0)

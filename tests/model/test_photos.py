@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -75,6 +76,17 @@ def test_a_50_megapixel_photo_is_read_small(huge):
     assert distance(image.resize(twin.size), twin) < 2
 
 
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}, {"subsampling": 0}])
+@pytest.mark.parametrize("min_side", [None, 16])
+def test_a_jpeg_may_lack_its_end_marker_but_no_more(options, min_side):
+    plain_photo().convert("RGB").save(file := io.BytesIO(), "JPEG", quality=95, **options)
+    whole = file.getvalue()
+    for missing in (1, 2):
+        assert load_photo(whole[:-missing], min_side).tobytes() == load_photo(whole, min_side).tobytes()
+    with pytest.raises(PhotoError, match="cut short"):
+        load_photo(whole[: whole.index(b"\xff\xda") + 40], min_side)
+
+
 @pytest.mark.parametrize("size", [(1, 1), (1, 500), (500, 1)])
 def test_a_one_pixel_side(tmp_path, size):
     Image.new("RGB", size, "red").save(tmp_path / "thin.jpg")
@@ -146,3 +158,13 @@ def test_under_a_cap_of_2_gb_of_extra_memory(bad, huge, tmp_path):
     assert 224 <= min(second) < 448
     for message, (_, words) in zip(messages, bad.values(), strict=True):
         assert words in message
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is set through /proc and RLIMIT_AS")
+def test_a_200_megapixel_jpeg_needs_under_100_mb(tmp_path):
+    Image.new("L", (16_320, 12_240), 90).save(path := tmp_path / "phone.jpg")
+    code = UNDER_A_CAP.replace("2 * 10**9", "10**8")
+    run = subprocess.run([sys.executable, "-c", code, photos.__file__, path], capture_output=True, text=True)
+    assert json.loads(run.stdout) == [340, 255], run.stderr
+    whole = load_photo(path)
+    assert (whole.size, whole.info["whole_size"], whole.getpixel((9, 9))) == ((8160, 6120), (16_320, 12_240), (90,) * 3)

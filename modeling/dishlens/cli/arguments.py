@@ -9,6 +9,7 @@ from ..model.spec import ARCHITECTURES
 from ..training.settings import PRECISIONS, PRESETS, SENTENCE_ENCODER, TASKS
 
 MODEL_HELP = "a folder, a Hub id, built-in (the default) or built-in-small, which is three times as fast"
+_COOKBOOKS: dict[str, Any] = {"action": "append", "metavar": "C"}
 
 
 class _Columns(argparse.Action):
@@ -42,7 +43,10 @@ def parser() -> argparse.ArgumentParser:
 def _shared(command: argparse.ArgumentParser, *names: str) -> None:
     options: dict[str, dict[str, Any]] = {
         "model": {"metavar": "M", "help": MODEL_HELP},
-        "cookbook": {"metavar": "C", "help": "an index's folder or Hub id (default: the model's, else the starter)"},
+        "cookbook": {
+            **_COOKBOOKS,
+            "help": "an index, here or on the Hub, or starter; repeatable (default: the model's)",
+        },
         "examples": {"metavar": "DIR", "help": "photos for visitors to click"},
         "column": {
             "action": _Columns,
@@ -100,7 +104,7 @@ def _explain(command: argparse.ArgumentParser) -> None:
 def _train(command: argparse.ArgumentParser) -> None:
     command.add_argument("data", nargs="+", metavar="DATA", help="a folder per dish, a table, parquet or a Hub id")
     command.add_argument("--output", required=True, metavar="DIR")
-    command.add_argument("--cookbook", metavar="C", help="recipes, or an index of them, to save beside the model")
+    command.add_argument("--cookbook", **_COOKBOOKS, help="recipes, an index or starter, to save with it; repeatable")
     command.add_argument("--push-to-hub", metavar="REPO", help="upload the model afterwards")
     _shared(command, "public", "column", "overwrite", "device", "no-fast")
 
@@ -159,6 +163,7 @@ def _index(command: argparse.ArgumentParser) -> None:
     command.add_argument("sources", nargs="+", metavar="RECIPES", help="files, folders, exports or Hub data sets")
     command.add_argument("--output", required=True, metavar="DIR", help="an index that is already there is added to")
     command.add_argument("--ingredients", metavar="CSV", help="your own ingredients and aliases")
+    command.add_argument("--prune", action="store_true", help="remove the recipes that are gone from these sources")
     command.add_argument("--fetch-photos", action="store_true", help="download the photos that recipes link to")
     _shared(command, "model", "column", "overwrite", "device", "no-fast")
 
@@ -170,7 +175,7 @@ def _export(command: argparse.ArgumentParser) -> None:
 
 def _publish(command: argparse.ArgumentParser) -> None:
     command.add_argument("repo", metavar="REPO", help="the model's repository, as owner/name")
-    command.add_argument("--cookbook", metavar="C", help="an index to upload and serve (default: none is uploaded)")
+    command.add_argument("--cookbook", **_COOKBOOKS, help="an index or starter, to upload and serve; repeatable")
     command.add_argument("--space", metavar="SPACE", help="also make a Space that serves the model")
     command.add_argument("--cookbook-only", action="store_true", help="upload just the cookbook, as the data set REPO")
     command.add_argument(

@@ -21,7 +21,7 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text).encode(encoding, "backslashreplace").decode(encoding)
 
 
-def _lens(model: str | None, cookbook: str | None, device: str | None, fast: bool) -> "DishLens":
+def _lens(model: str | None, cookbook: list[str] | None, device: str | None, fast: bool) -> "DishLens":
     from ..lens import DishLens
 
     lens = DishLens.from_pretrained(model, cookbook, device=device, fast=fast)
@@ -30,7 +30,7 @@ def _lens(model: str | None, cookbook: str | None, device: str | None, fast: boo
     return lens
 
 
-def demo(model: str | None, cookbook: str | None, device: str | None, fast: bool, **options: Any) -> None:
+def demo(model: str | None, cookbook: list[str] | None, device: str | None, fast: bool, **options: Any) -> None:
     from ..demo import serve, zero_gpu
 
     serve(_lens(model, cookbook, "cpu" if zero_gpu.ACTIVE else device, fast), **options)
@@ -39,7 +39,7 @@ def demo(model: str | None, cookbook: str | None, device: str | None, fast: bool
 def predict(
     photos: list[str],
     model: str | None,
-    cookbook: str | None,
+    cookbook: list[str] | None,
     as_json: bool,
     device: str | None,
     fast: bool,

@@ -71,6 +71,7 @@ class Cookbook:
             lengths |= dict.fromkeys(("text", "text_keys"), len(self))
         if self.manifest["backbone_key"] or len(self.photo_rows):
             lengths |= dict.fromkeys(("photos", "photos_keys"), len(self.photo_rows))
+        lengths |= {name: len(self) for name in ("origins", "files") if name in self.tensors}
         if "couplings" in self.tensors:
             lengths["couplings"] = len(self.ingredient_names)
         if any(len(self.tensors[name]) != length for name, length in lengths.items()):

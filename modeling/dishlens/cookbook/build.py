@@ -30,7 +30,8 @@ from ..storage import is_occupied, locked, recover, staged
 from . import bags, store
 from .book import Cookbook
 from .couplings import fit_couplings, incidence
-from .entries import Entry, entries_of
+from .editions import Comparison, Edition
+from .entries import Entry, Unread, entries_of
 from .layout import is_index
 from .readers import Skipped
 from .recipe import Recipe
@@ -43,20 +44,22 @@ ENOUGH_FOR_CRF = 10_000  # Recipes. The built-in couplings were fitted to about 
 
 
 def build_index(
-    recipes: Iterable[Recipe | Entry | Skipped],
+    recipes: Iterable[Recipe | Entry | Skipped | Unread],
     output: Path,
     checkpoint: Checkpoint,
     runtime: Runtime,
     *,
     ingredients: Sequence[Ingredient] = (),
     overwrite: bool = False,
+    prune: bool = False,
     about: dict[str, Any] | None = None,
     photo_vectors: torch.Tensor | None = None,
     reuse: Sequence[Cookbook] = (),
 ) -> IndexReport:
     """Index `recipes` into `output`. An index already there keeps its recipes, unless `overwrite`.
 
-    A new edition of a recipe (see `Entry.marks`) takes the earlier one's place. `about` is added to the manifest.
+    A new edition of a recipe takes the earlier one's place, and `prune` removes those that are gone from their source.
+    `about` is added to the manifest.
     `photo_vectors` spares the backbone where the caller has already embedded every recipe's photo, and the indexes
     in `reuse` lend the vectors that they hold.
     """
@@ -70,7 +73,7 @@ def build_index(
         with staged(output, own=store.FILES) as folder:
             builder = _Builder(Vocabulary.default().extended(own))
             with store.open_writer(folder) as writer:
-                for batch in batched(builder.stream(recipes, old), store.ROW_GROUP):
+                for batch in batched(builder.stream(recipes, old, prune), store.ROW_GROUP):
                     writer.write_table(store.to_table(batch))
             if not builder.texts:
                 raise DishLensError(f"expected recipes, found none.\n{builder.report.summary()}")
@@ -144,40 +147,54 @@ class _Builder:
         self.words = bags.BagBuilder()
         self.names: list[tuple[int, int]] = []
         self.origins: list[int] = []
+        self.files: list[int] = []
         self.photo_rows: list[int] = []
         self.photo_keys: list[int] = []
 
-    def stream(self, items: Iterable[Recipe | Entry | Skipped], old: Cookbook | None) -> Iterator[Recipe]:
-        new: set[int] = set()
+    def stream(
+        self, items: Iterable[Recipe | Entry | Skipped | Unread], old: Cookbook | None, prune: bool
+    ) -> Iterator[Recipe]:
+        new: list[Edition] = []
+        unread: set[int] = set()
         for item in tqdm(items, desc="Reading recipes", unit=" recipes", disable=None, delay=1):
             if isinstance(item, Skipped):
                 self.report.skipped.append(item)
-                continue
-            entry = item if isinstance(item, Entry) else Entry(store.storable(item))
-            self.report.read += 1
-            new.update(entry.marks() if old else ())
-            yield self._add(entry.recipe if entry.indexed else self._with_small_photo(entry.recipe), entry.origin)
-        for entry in entries_of(old) if old else ():
-            if new.isdisjoint(entry.marks()):
-                yield self._add(entry.recipe, entry.origin)
+            elif isinstance(item, Unread):
+                unread.add(item.file)
             else:
-                self.report.replaced += 1
+                entry = item if isinstance(item, Entry) else Entry(store.storable(item))
+                entry = entry if entry.indexed else replace(entry, recipe=self._with_small_photo(entry.recipe))
+                self.report.count(entry.recipe)
+                new += [Edition.of(entry)] if old else []
+                yield self._add(entry)
+        if old:
+            comparison = Comparison(list(map(Edition.of, entries_of(old))), new, unread)
+            self.report.count_changes(comparison, prune)
+            for before, now in comparison.successors.items():
+                if new[now].origin == new[now].file == comparison.old[before].file:
+                    self.origins[now] = comparison.old[before].origin  # A file that is read alone stays its folder's.
+            for at, entry in enumerate(entries_of(old)):
+                if at not in comparison.successors and not (prune and at in comparison.gone):
+                    yield self._add(replace(entry, origin=comparison.origin_now(entry.origin)))
 
     def _with_small_photo(self, recipe: Recipe) -> Recipe:
         if recipe.photo is None:
+            if recipe.photo_url:
+                self.report.bad_photos.append(f"{recipe.title}: it is online, and --fetch-photos tries to get it")
             return recipe
         try:
             photo = load_photo(recipe.photo, PHOTO_SIDE)
         except PhotoError as error:
-            self.report.bad_photos.append(f"{recipe.title} ({error})")
+            self.report.bad_photos.append(f"{recipe.title}: {error}")
             return replace(recipe, photo=None)
         photo.thumbnail((PHOTO_SIDE, PHOTO_SIDE))
         photo.save(file := io.BytesIO(), "JPEG", quality=90)
         return replace(recipe, photo=file.getvalue())
 
-    def _add(self, recipe: Recipe, origin: int) -> Recipe:
-        self.origins.append(origin)
-        row, found = len(self.texts), {}
+    def _add(self, entry: Entry) -> Recipe:
+        self.origins.append(entry.origin)
+        self.files.append(entry.file)
+        recipe, row, found = entry.recipe, len(self.texts), {}
         for line in recipe.ingredients:
             names = self.vocabulary.match(line)
             found.update(dict.fromkeys(map(self.vocabulary.merged, names)))
@@ -208,6 +225,7 @@ class _Builder:
         }
         if any(self.origins):
             tensors["origins"] = torch.tensor(self.origins, dtype=torch.int64)
+            tensors["files"] = torch.tensor(self.files, dtype=torch.int64)
         if sum(len(one) > 1 for one in self.lists) >= ENOUGH_FOR_CRF:
             tensors["couplings"], tensors["base_rates"] = fit_couplings(matrix)
             self.report.refitted_crf = True

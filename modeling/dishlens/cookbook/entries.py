@@ -1,39 +1,63 @@
-"""Where a recipe came from, and when a recipe is another edition of one that an index already holds."""
+"""Where a recipe came from. An index holds only hashes of paths, since it may be published."""
 
-import re
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from ..storage import cache_folder
 from . import store
 from .book import Cookbook
 from .recipe import Recipe
 
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_MADE_FROM_CONTENT = re.compile("[0-9a-f]{16}")
-
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """`origin` is a hash of the source's name, or 0 where that is unknown. An `indexed` photo is already small."""
+    """`origin` is a hash of the source's name and `file` of its file's, or 0 where that is unknown.
+
+    An `indexed` photo is already small.
+    """
 
     recipe: Recipe
     origin: int = 0
+    file: int = 0
     indexed: bool = False
 
-    def marks(self) -> tuple[int, int]:
-        """Two entries that share a mark are one recipe: the same text, or the same id and title in the same source.
 
-        A UUID holds across sources. An id that a reader made from the content changes with it, and is left out.
-        """
-        recipe = self.recipe
-        origin = 0 if _UUID.fullmatch(recipe.id) else self.origin
-        own_id = "" if origin and _MADE_FROM_CONTENT.fullmatch(recipe.id) else recipe.id
-        text = "\0".join(("text", recipe.id, recipe.title, *recipe.ingredients, "", *recipe.instructions))
-        return store.text_key(text), store.text_key(f"{origin}\0{own_id}\0{recipe.title}")
+@dataclass(frozen=True, slots=True)
+class Unread:
+    """Says that a file could not be read to its end, so that its recipes are not taken to be gone."""
+
+    file: int
 
 
 def entries_of(book: Cookbook, origin: int = 0) -> Iterator[Entry]:
     """An index's recipes. `origin` stands in for those that it does not know."""
     origins = book.tensors["origins"].tolist() if "origins" in book.tensors else [0] * len(book)
-    for recipe, own in zip(book, origins, strict=True):
-        yield Entry(recipe, own or origin, indexed=True)
+    files = book.tensors["files"].tolist() if "files" in book.tensors else origins
+    for recipe, own, file in zip(book, origins, files, strict=True):
+        yield Entry(recipe, own or origin, file, indexed=True)
+
+
+def place_key(source: str) -> int:
+    """The same for every path to a file or folder, and for every revision of a Hub data set."""
+    path = os.path.expanduser(source)  # noqa: PTH111 (Path.expanduser raises on a name like "~$menu.csv")
+    return store.text_key(os.path.realpath(path) if os.path.exists(path) else source.partition("@")[0])  # noqa: PTH110
+
+
+def remember_path(path: str) -> None:
+    """Keeps a source's path on this machine, to tell later whether it has been moved."""
+    with suppress(OSError):  # Without it, a moved source is known by its recipes alone.
+        _note(place_key(path)).parent.mkdir(exist_ok=True)
+        _note(place_key(path)).write_bytes(os.fsencode(os.path.realpath(path)))
+
+
+def remembered_path(origin: int) -> Path | None:
+    with suppress(OSError):
+        return Path(path) if (path := os.fsdecode(_note(origin).read_bytes())) else None
+    return None
+
+
+def _note(origin: int) -> Path:
+    return cache_folder() / "sources" / f"{origin:016x}"

@@ -1,26 +1,31 @@
 """`dishlens index`: from recipe sources to an index."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from ..errors import DishLensError
 from ..ingredients import Ingredient, ingredients_from_rows
 from ..runtime.checkpoint import Checkpoint
 from ..runtime.fetch import fetch
-from ..runtime.keys import digest, file_digest
 from ..runtime.tower import Runtime
-from ..storage import cache_folder, locked, recover
+from ..storage import recover
 from ..tables import TABLE_SUFFIXES, as_list, read_rows
 from . import store
-from .book import STARTER, Cookbook
+from .book import Cookbook
 from .build import build_index
-from .entries import Entry, entries_of
+from .entries import Entry, Unread, entries_of, place_key, remember_path
+from .joining import as_sources, is_starter, starter_folder
 from .layout import is_index
-from .readers import Skipped, read_recipes
+from .readers import Skipped
+from .readers.omissions import Omissions
+from .readers.sources import Located, read_source
 from .recipe import Recipe
 from .report import IndexReport
+
+_Item = Entry | Skipped | Unread
 
 
 def index(
@@ -32,28 +37,49 @@ def index(
     columns: Mapping[str, str] | None = None,
     fetch_photos: bool = False,
     overwrite: bool = False,
+    prune: bool = False,
     device: str | None = None,
     fast: bool = True,
 ) -> IndexReport:
-    """Index recipe files, folders, Hub data sets or other indexes. `ingredients` is a table of the user's own."""
+    """Index recipe files, folders, Hub data sets or other indexes. `ingredients` is a table of the user's own.
+
+    `prune` removes the recipes that these sources had when they were last indexed, and have no more.
+    """
     books: list[Cookbook] = []
-    streams: list[Iterable[Entry | Skipped]] = []
-    for source in map(str, [sources] if isinstance(sources, str | os.PathLike) else sources):
+    streams: list[Iterable[_Item]] = []
+    omissions, checkpoint = Omissions(), cache(lambda: Checkpoint.load(model))  # A mistyped source is refused first.
+    for source in map(str, as_sources(sources)):
         path = os.path.expanduser(source)  # noqa: PTH111 (Path.expanduser raises on a name like "~$menu.csv")
         recover(Path(path))
         is_local = os.path.exists(path)  # noqa: PTH110 (Path.exists raises on an overlong name)
-        origin = store.text_key(os.path.realpath(path) if is_local else source.partition("@")[0])
-        if source and (is_index(path) if is_local else _is_index_on_the_hub(source)):
+        if is_starter(source) and not is_local:
+            books.append(Cookbook(starter_folder(checkpoint())))
+            streams.append(entries_of(books[-1], place_key(source)))
+        elif source and (is_index(path) if is_local else _is_index_on_the_hub(source)):
             books.append(Cookbook.load(source))
-            streams.append(entries_of(books[-1], origin))
+            streams.append(entries_of(books[-1], place_key(source)))
         else:
-            streams.append(_entries(read_recipes([source], columns=columns, fetch_photos=fetch_photos), origin))
+            streams.append(_entries(read_source(source, columns or {}, fetch_photos, omissions), place_key(source)))
+            if is_local:
+                remember_path(path)
     own = [] if ingredients is None else _read_ingredients(Path(ingredients).expanduser())
-    about = {"model_written": True} if any(book.model_written for book in books) else {}
-    checkpoint, runtime, folder = Checkpoint.load(model), Runtime(device, fast), Path(output).expanduser()
-    return build_index(
-        _once(streams), folder, checkpoint, runtime, ingredients=own, overwrite=overwrite, about=about, reuse=books
-    )
+    options: dict[str, Any] = {"ingredients": own, "overwrite": overwrite, "prune": prune, "reuse": books}
+    folder, runtime = Path(output).expanduser(), Runtime(device, fast)
+    report = build_index(_once(streams), folder, checkpoint(), runtime, about=_about(books), **options)
+    report.omissions = omissions
+    return report
+
+
+def join(parts: Sequence[Cookbook | list[Recipe]], output: Path, checkpoint: Checkpoint, runtime: Runtime) -> None:
+    """Write an index of the recipes of all the parts, in their order. Only what lacks a fitting vector is embedded."""
+    books = [part for part in parts if isinstance(part, Cookbook)]
+    streams = [entries_of(part) if isinstance(part, Cookbook) else map(Entry, part) for part in parts]
+    build_index(_once(streams), output, checkpoint, runtime, about=_about(books), reuse=books)
+
+
+def _about(books: Sequence[Cookbook]) -> dict[str, bool]:
+    """What must still be said of recipes once they are in another index."""
+    return {key: True for key in ("model_written", "from_training") if any(book.manifest.get(key) for book in books)}
 
 
 def _is_index_on_the_hub(source: str) -> bool:
@@ -65,11 +91,16 @@ def _is_index_on_the_hub(source: str) -> bool:
         return False
 
 
-def _entries(items: Iterable[Recipe | Skipped], origin: int) -> Iterator[Entry | Skipped]:
-    return (item if isinstance(item, Skipped) else Entry(item, origin) for item in items)
+def _entries(items: Located, origin: int) -> Iterator[_Item]:
+    key = lru_cache(1)(place_key)
+    for path, item in items:
+        if isinstance(item, Recipe):
+            yield Entry(item, origin, key(path))
+        else:
+            yield from (item, Unread(key(path))) if item.where == path else (item,)
 
 
-def _once(streams: Sequence[Iterable[Entry | Skipped]]) -> Iterator[Entry | Skipped]:
+def _once(streams: Sequence[Iterable[_Item]]) -> Iterator[_Item]:
     """Without exact repeats, which a file gives when it is named both alone and through its folder."""
     seen = set()
     for item in (item for stream in streams for item in stream):
@@ -97,16 +128,3 @@ def _read_ingredients(path: Path) -> list[Ingredient]:
         )
     except DishLensError as error:
         raise DishLensError(f"{path}: {error}") from None
-
-
-def starter_for(checkpoint: Checkpoint, runtime: Runtime) -> Cookbook:
-    """The starter cookbook embedded by another text tower than the shipped one's, made once."""
-    assert checkpoint.text is not None
-    folder = cache_folder() / "starter" / digest(checkpoint.text.key, file_digest(STARTER / store.RECIPES))
-    with locked(folder):
-        try:
-            return Cookbook(folder)
-        except DishLensError:
-            shutil.rmtree(folder, ignore_errors=True)
-            build_index(Cookbook(STARTER), folder, checkpoint, runtime, about={"model_written": True})
-            return Cookbook(folder)

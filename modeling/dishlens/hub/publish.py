@@ -4,17 +4,19 @@ import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..cookbook.book import STARTER, Cookbook
+from ..cookbook.book import Cookbook
+from ..cookbook.joining import Source, as_sources, is_starter, open_cookbook, starter_folder
 from ..cookbook.search import Search
 from ..errors import DishLensError
 from ..ownership import files_in
 from ..runtime.checkpoint import COOKBOOK, Checkpoint
 from ..runtime.keys import digest, file_digest
+from ..runtime.tower import Runtime
 from ..storage import is_occupied, recover, staged
 from . import folders
 from .card import CARD
@@ -34,7 +36,7 @@ def publish(
     repo: str,
     *,
     model: str | Path | None = None,
-    cookbook: str | Path | None = None,
+    cookbook: Source | Sequence[Source] | None = None,
     space: str | None = None,
     examples: str | Path | None = None,
     public: bool = False,
@@ -46,9 +48,13 @@ def publish(
 
     A `cookbook` folder becomes the data set `{repo}-cookbook`, or `repo` itself with `cookbook_only`. One that is on
     the Hub already is served from there. `space_token` names the environment variable that holds a token for the Space.
+    Several cookbooks are joined, and uploaded as one.
     """
-    is_local = cookbook is not None and Path(cookbook).expanduser().exists()
-    if cookbook_only and (not is_local or model or space):
+    sources = as_sources(cookbook)
+    is_made = len(sources) > 1 or any(map(is_starter, sources))  # Here, with the model's towers.
+    cookbook = sources[0] if sources else None
+    is_local = is_made or (cookbook is not None and Path(cookbook).expanduser().exists())
+    if cookbook_only and (not is_local or (model and not is_made) or space):
         raise DishLensError("--cookbook-only needs --cookbook with a folder, and takes neither --model nor --space")
     if not space and (examples or space_token or (cookbook and not is_local)):
         unused = "--examples" if examples else "--space-token" if space_token else f"{cookbook}, which is no folder,"
@@ -68,7 +74,10 @@ def publish(
 
     photos = None if examples is None else own_examples(Path(examples).expanduser())
     checkpoint = None if cookbook_only else Checkpoint.load(model)
-    book = None if cookbook is None else Cookbook.load(cookbook)
+    if is_made:
+        book: Cookbook | None = open_cookbook(sources, checkpoint or Checkpoint.load(model), Runtime())
+    else:
+        book = None if cookbook is None else Cookbook.load(cookbook)
     served = targets.get("cookbook") or (Repository("cookbook", str(cookbook)) if cookbook else None)
     if served and not is_local and dry_run is None:
         served.look()
@@ -113,7 +122,7 @@ def _check_servable(checkpoint: Checkpoint, book: Cookbook | None) -> None:
     text = checkpoint.text
     if book is not None:
         Search(book, checkpoint)
-    elif text and "/" not in text.name and text.key != Cookbook(STARTER).manifest["text_key"]:
+    elif text and "/" not in text.name and text.key != Cookbook(starter_folder(checkpoint)).manifest["text_key"]:
         raise DishLensError(
             f"a Space cannot embed the starter cookbook with the local text tower {text.name}: "
             "give --cookbook an index that was made with this model"

@@ -9,7 +9,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, JpegImagePlugin, UnidentifiedImageError
 
 try:
     import pillow_heif
@@ -20,6 +20,8 @@ else:
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 120_000_000
+# A baseline JPEG can be decoded at a fraction of its size. A progressive one is held whole meanwhile.
+MAX_JPEG_PIXELS = 260_000_000
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".gif", ".bmp"}
 )
@@ -27,6 +29,7 @@ PHOTO_SUFFIXES = frozenset(
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP")
 # `catch_warnings` in two threads at once can leave every warning switched off for good.
 _OPENING = threading.Lock()
+_JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image
 
@@ -40,16 +43,17 @@ def load_photo(source: PhotoSource, min_side: int | None = None) -> Image.Image:
 
     With `min_side`, a large photo is shrunk by a whole factor, keeping both sides at least that long.
     A JPEG is then decoded at the smaller size, which is several times faster. `info["whole_size"]` is the
-    upright photo's size before that.
+    upright photo's size before that. A JPEG of over `MAX_PIXELS` is always shrunk, at least by half.
     """
     try:
         if isinstance(source, Image.Image):
             return _normalise(source, min_side, source.size)
-        with _open(source) as image:
-            whole_size = image.size
-            if min_side:
-                image.draft(None, (min_side, min_side))
-            return _normalise(image, min_side, whole_size)
+        try:
+            return _decode(source, min_side)
+        except OSError as error:
+            if "truncated" in str(error) and (photo := _decode_unended(source, min_side)):
+                return photo
+            raise
     except PhotoError:
         raise
     except FileNotFoundError:
@@ -59,9 +63,31 @@ def load_photo(source: PhotoSource, min_side: int | None = None) -> Image.Image:
     except MemoryError:
         raise PhotoError("not enough memory to read the photo: make it smaller") from None
     except Image.DecompressionBombError:
-        raise PhotoError(f"the photo is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
+        limits = f"{MAX_PIXELS // 10**6} megapixels ({MAX_JPEG_PIXELS // 10**6} for a baseline JPEG)"
+        raise PhotoError(f"the photo is over the limit of {limits}") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error) as error:
         raise PhotoError(f"the image is damaged or cut short ({str(error).strip()})") from error
+
+
+def _decode(source: str | os.PathLike[str] | bytes, min_side: int | None) -> Image.Image:
+    with _open(source) as image:
+        whole_size = image.size
+        side = min_side
+        if image.width * image.height > MAX_PIXELS:
+            side = min(min(image.size) // 2, min_side or MAX_PIXELS)
+        if side:
+            image.draft(None, (side, side))
+        return _normalise(image, min_side, whole_size)
+
+
+def _decode_unended(source: str | os.PathLike[str] | bytes, min_side: int | None) -> Image.Image | None:
+    """A JPEG that lacks only its end marker. One that lacks more is told by filler, which then changes its pixels."""
+    data = source if isinstance(source, bytes) else Path(source).read_bytes()
+    if not data.startswith(_JPEG_START):
+        return None
+    data = data.removesuffix(_JPEG_END[:1])
+    plain, filled = (_decode(data + filler + _JPEG_END, min_side) for filler in (b"", b"\xa5\x3c" * 512))
+    return plain if plain.tobytes() == filled.tobytes() else None
 
 
 def _open(source: str | os.PathLike[str] | bytes) -> Image.Image:
@@ -78,16 +104,18 @@ def _open(source: str | os.PathLike[str] | bytes) -> Image.Image:
         raise PhotoError(f"the file has {size / 1e6:.0f} MB, over the limit of {MAX_BYTES // 10**6} MB")
     Image.init()
     formats = [name for name in _FORMATS if name in Image.OPEN]
+    with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+        start = file.read(16)
+    readable = io.BytesIO(source) if isinstance(source, bytes) else source
     try:
         with _OPENING, warnings.catch_warnings(action="ignore"):  # Pillow warns from 89 megapixels; MAX_PIXELS decides.
-            image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=formats)
+            is_jpeg = start.startswith(_JPEG_START)  # `Image.open` refuses anything from 179 megapixels.
+            image = JpegImagePlugin.JpegImageFile(readable) if is_jpeg else Image.open(readable, formats=formats)
     except UnidentifiedImageError:
-        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-            start = file.read(16)
         if any(accepts(start) is True for name in formats if (accepts := Image.OPEN[name][1])):
             raise PhotoError("the image is damaged or cut short") from None
         raise PhotoError("not a readable image (expected JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP)") from None
-    if image.width * image.height > MAX_PIXELS:
+    if image.width * image.height > (MAX_JPEG_PIXELS if is_jpeg and "progressive" not in image.info else MAX_PIXELS):
         image.close()
         raise Image.DecompressionBombError
     return image

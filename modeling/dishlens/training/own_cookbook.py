@@ -1,8 +1,7 @@
 """The cookbook that is saved beside a trained checkpoint."""
 
 import logging
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +9,10 @@ import numpy as np
 import torch
 
 from ..cookbook import store
-from ..cookbook.book import STARTER, Cookbook
+from ..cookbook.book import Cookbook
 from ..cookbook.build import build_index
-from ..cookbook.indexing import is_index
+from ..cookbook.indexing import is_index, join
+from ..cookbook.joining import is_starter, starter_folder
 from ..cookbook.readers import read_recipes
 from ..cookbook.recipe import Recipe
 from ..errors import DishLensError
@@ -24,7 +24,9 @@ log = logging.getLogger(__name__)
 
 
 def open_given(source: str) -> Cookbook | list[Recipe]:
-    """`--cookbook`: an index, here or on the Hub, or recipes in any format that `index` reads."""
+    """A `--cookbook`: the starter, an index here or on the Hub, or recipes in any format that `index` reads."""
+    if is_starter(source) and not Path(source).exists():
+        return Cookbook(starter_folder())
     if is_index(source) or not Path(source).expanduser().exists():
         return Cookbook.load(source)
     found = list(read_recipes([source]))
@@ -36,17 +38,13 @@ def open_given(source: str) -> Cookbook | list[Recipe]:
 
 
 def save_cookbook(
-    checkpoint: Checkpoint, given: Cookbook | list[Recipe] | None, splits: list[Split], runtime: Runtime
+    checkpoint: Checkpoint, given: Sequence[Cookbook | list[Recipe]], splits: list[Split], runtime: Runtime
 ) -> Cookbook:
     """Write the given recipes and the training data's into the saved `checkpoint`. Returns the cookbook it will use."""
     assert checkpoint.folder is not None
     folder = checkpoint.folder / COOKBOOK
-    if isinstance(given, Cookbook):
-        folder.mkdir()
-        for name in store.FILES:
-            shutil.copyfile(given.folder / name, folder / name)
-    if given is not None:  # An index is embedded again only where it does not fit the new model.
-        build_index([] if isinstance(given, Cookbook) else given, folder, checkpoint, runtime)
+    if given:
+        join(given, folder, checkpoint, runtime)
 
     first: dict[tuple[str, tuple[str, ...]], tuple[Split, int, Recipe]] = {}
     for split in splits:
@@ -63,7 +61,7 @@ def save_cookbook(
     if first:
         vectors = torch.stack([split.features[at] for split, at, _ in first.values()])
         build_index(recipes(), folder, checkpoint, runtime, about={"from_training": True}, photo_vectors=vectors)
-    return Cookbook(folder if folder.exists() else STARTER)
+    return Cookbook(folder if folder.exists() else starter_folder(checkpoint))
 
 
 def without_recipe(dishes: list[str], book: Cookbook) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from filelock import Timeout
 
-from ..cookbook.book import STARTER, Cookbook
+from ..cookbook.book import Cookbook
+from ..cookbook.joining import Source, as_sources, starter_folder
 from ..cookbook.recipe import Recipe
 from ..data import PhotoData, load_photos, require_labels
 from ..data.examples import Examples
@@ -43,7 +45,7 @@ def train(
     output: str | Path,
     *,
     preset: str | None = None,
-    cookbook: str | None = None,
+    cookbook: Source | Sequence[Source] | None = None,
     columns: Mapping[str, str] | None = None,
     overwrite: bool = False,
     tracker: str | None = None,
@@ -71,7 +73,8 @@ def train(
             except Timeout:
                 raise DishLensError(f"another run is writing {output}") from None
             check_output(output, overwrite)
-        given = own_cookbook.open_given(str(cookbook)) if cookbook else None
+        books = [str(source) for source in as_sources(cookbook or None)]
+        given = [own_cookbook.open_given(source) for source in books]
         with accelerator.local_main_process_first():
             photos = load_photos(sources, columns=columns, seed=settings.seed, splits=("train", "validation"))
             if is_main:
@@ -92,12 +95,12 @@ def train(
         saved = Saved(beside(output, "unfinished") / "state.safetensors", run)
         accelerator.init_trackers("dishlens", {k: v for k, v in _portable(asdict(chosen)).items() if v is not None})
         fitted = fit(
-            origin, splits, chosen, accelerator, runtime, cookbook=given or (), saved=saved, save_every=save_every
+            origin, splits, chosen, accelerator, runtime, cookbook=chain(*given), saved=saved, save_every=save_every
         )
         accelerator.end_training()
         if not is_main:
             return None
-        command = _command(photos, output, preset, columns, cookbook, {**choices, "overwrite": overwrite})
+        command = _command(photos, output, preset, columns, books, {**choices, "overwrite": overwrite})
         record = _record(fitted, photos, chosen, command)
         if not photos.own_validation:
             fitted.learn_validation()
@@ -143,12 +146,12 @@ def _describe(settings: Settings, train: Examples, accelerator: Accelerator) -> 
     return f"Ingredients: {ingredients:,}\nTraining {what}, for up to {settings.epochs} epochs, on {where}."
 
 
-def _inherited(origin: Origin, settings: Settings, fitted: Fitted) -> Cookbook | None:
+def _inherited(origin: Origin, settings: Settings, fitted: Fitted) -> list[Cookbook]:
     """The starting model's recipes, where the dishes that are kept would otherwise lose them."""
     folder = None if settings.from_backbone else origin.folder
     if folder and (folder / COOKBOOK).is_dir() and (settings.keep_dishes or not len(fitted.train.recipes)):
-        return Cookbook(folder / COOKBOOK)
-    return Cookbook(STARTER) if settings.keep_dishes and len(fitted.train.recipes) else None
+        return [Cookbook(folder / COOKBOOK)]
+    return [Cookbook(starter_folder(fitted.checkpoint))] if settings.keep_dishes and len(fitted.train.recipes) else []
 
 
 def _portable(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -163,11 +166,13 @@ def _command(
     output: Path,
     preset: str | None,
     columns: Mapping[str, str] | None,
-    cookbook: str | None,
+    cookbooks: Sequence[str],
     choices: dict[str, Any],
 ) -> str:
     words = ["dishlens", "train", *photos.sources, "--output", output.resolve().name]
-    for name, value in _portable({"preset": preset, "cookbook": cookbook, **choices}).items():
+    for cookbook in cookbooks:
+        words += ["--cookbook", _portable({"cookbook": cookbook})["cookbook"]]
+    for name, value in _portable({"preset": preset, **choices}).items():
         if value is not None and value is not False and value != PRESETS.get(preset or "", {}).get(name):
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
     for field, column in (columns or {}).items():
@@ -190,7 +195,7 @@ def _record(fitted: Fitted, photos: PhotoData, settings: Settings, command: str)
 
 
 def _save(
-    output: Path, fitted: Fitted, record: dict[str, Any], given: Cookbook | list[Recipe] | None, runtime: Runtime
+    output: Path, fitted: Fitted, record: dict[str, Any], given: Sequence[Cookbook | list[Recipe]], runtime: Runtime
 ) -> None:
     with staged(output, written_by_us()) as folder:
         fitted.checkpoint.save(folder, fitted.network)

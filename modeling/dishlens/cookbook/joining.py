@@ -1,0 +1,61 @@
+"""What `--cookbook` names, as one `Cookbook`: an index, the starter one, or several of these."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import DishLensError
+from ..runtime.checkpoint import Checkpoint
+from ..runtime.keys import digest, file_digest
+from ..runtime.tower import Runtime
+from ..storage import cache_folder, locked
+from . import store
+from .book import STARTER, Cookbook
+from .layout import is_index
+
+STARTER_NAME = "starter"
+
+Source = str | os.PathLike[str]
+
+
+def starter_folder(checkpoint: Checkpoint | None = None) -> Path:
+    """The shipped starter index that suits a model best."""
+    return STARTER
+
+
+def is_starter(source: Source) -> bool:
+    """An index of the user's own with that name comes first."""
+    return source == STARTER_NAME and not is_index(STARTER_NAME)
+
+
+def as_sources(given: Source | Sequence[Source] | None) -> list[str | Path]:
+    sources = [] if given is None else [given] if isinstance(given, str | os.PathLike) else given
+    return list(dict.fromkeys(source if isinstance(source, str) else Path(source) for source in sources))
+
+
+def open_cookbook(given: Source | Sequence[Source], checkpoint: Checkpoint, runtime: Runtime, **hub: Any) -> Cookbook:
+    """One cookbook with the recipes of every source, in their order. Several are joined once, in the cache folder."""
+    sources = as_sources(given)
+    if not sources:
+        raise DishLensError("expected at least one cookbook, found an empty list")
+    books = [Cookbook(starter_folder(checkpoint)) if is_starter(one) else Cookbook.load(one, **hub) for one in sources]
+    is_shipped = books[0].folder == starter_folder(checkpoint)
+    needs_embedding = is_shipped and checkpoint.text and checkpoint.text.key != books[0].manifest["text_key"]
+    return _joined(books, checkpoint, runtime) if len(books) > 1 or needs_embedding else books[0]
+
+
+def _joined(books: list[Cookbook], checkpoint: Checkpoint, runtime: Runtime) -> Cookbook:
+    towers = checkpoint.text and checkpoint.text.key, any(len(b.photo_rows) for b in books) and checkpoint.backbone.key
+    contents = [(file_digest(book.folder / store.MANIFEST), store.checksums(book.folder)) for book in books]
+    key = digest(store.FORMAT_VERSION, towers, contents, checkpoint.spec.recipe_ingredients)
+    with locked(folder := cache_folder() / "cookbooks" / key):
+        try:
+            return Cookbook(folder)
+        except DishLensError:
+            from .indexing import join
+
+            shutil.rmtree(folder, ignore_errors=True)
+            join(books, folder, checkpoint, runtime)
+            return Cookbook(folder)

@@ -182,3 +182,15 @@ def test_another_recipes_photo_is_not_borrowed(write, read, photo, caplog):
     [recipe] = read(write("pie/index.md", "# Pie\n![](cover.jpg)\n## Ingredients\n- egg").parent.parent)
     assert recipe.photo is None
     assert "Without their photo: 1 " in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("mix\nbake\nserve", 3),
+        ("Put the sliced leeks into a large pan with all of the butter\nSimmer them", 2),
+        ("Put the sliced leeks and all of the butter into a large\nDutch oven.\nSimmer them.", 2),
+    ],
+)
+def test_plain_steps_are_one_a_line_unless_wrapped(text, count, write, read):
+    assert len(read(write("a.txt", f"Soup\nIngredients\nleek\nMethod\n{text}"))[0].instructions) == count

@@ -78,7 +78,8 @@ def _as_link(found: re.Match[str]) -> str:
 
 def _blocks(tokens: list[Token]) -> Iterator[Block]:
     lists: list[str] = []
-    table, cells = Block("table"), []
+    cells: list[str] = []
+    table = Block("table")
     for before, token in pairwise([Token("start", "", 0), *tokens]):
         if token.type in ("bullet_list_open", "ordered_list_open"):
             lists.append("bullets" if token.type == "bullet_list_open" else "numbered")

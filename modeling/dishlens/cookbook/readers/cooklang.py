@@ -26,7 +26,7 @@ def parse_cooklang(file: SourceFile, front_matter: dict[str, Any], body: str) ->
     steps = [(group, block) for group, block in blocks if isinstance(block, cooklang.Step)]
     notes = [block.text for _, block in blocks if not isinstance(block, cooklang.Step)]
     stem = file.stem.removesuffix(".cook")
-    fields = {
+    fields: dict[str, Any] = {
         "id": file.own_name and stem,
         "description": notes.pop(0) if notes and not isinstance(blocks[0][1], cooklang.Step) else None,
         "ingredients": [
@@ -40,6 +40,7 @@ def parse_cooklang(file: SourceFile, front_matter: dict[str, Any], body: str) ->
         "notes": notes,
     }
     fields = with_metadata(fields, metadata_fields(metadata))
-    recipe = make_recipe(file.where, **fields | {"title": fields.get("title") or stem})
+    fields.setdefault("title", stem)
+    recipe = make_recipe(file.where, **fields)
     components = [item.recipe_reference for item in parsed.ingredients if item.recipe_reference]
     return Written(recipe, metadata_photos(metadata), [stem], components=components)

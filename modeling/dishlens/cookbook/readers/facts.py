@@ -45,7 +45,7 @@ def time_name(key: str) -> str | None:
 
 def times_in(record: Mapping[str, Any], unit: str | None = None) -> dict[str, str]:
     """The times among a record's values. A bare number is in the unit that its key names, or else in `unit`."""
-    times = {}
+    times: dict[str, str] = {}
     for key, value in record.items():
         if not (name := time_name(key)):
             continue

@@ -83,7 +83,7 @@ def with_metadata(fields: Mapping[str, Any], given: Mapping[str, Any]) -> dict[s
     """The fields of a file's text joined with its metadata's. Where only one can hold, the other becomes a note."""
     joined = {**fields, **given, "times": fields.get("times", {}) | given.get("times", {})}
     for name in ("ingredients", "instructions", "notes"):
-        written = list(lines_of(fields.get(name)))
+        written = lines_of(fields.get(name))
         texts = {line.text for line in written}
         joined[name] = [*(line for line in lines_of(given.get(name)) if line.text not in texts), *written]
     for name in ("title", "description", "servings", "author", "cuisine", "url", "nutrition"):

@@ -40,17 +40,21 @@ def nested(*groups: str | None) -> str:
     return " / ".join(filter(None, groups))
 
 
-def lines_of(value: Any, group: str = "") -> Iterator[Line]:
+def lines_of(value: Any, group: str = "") -> list[Line]:
     """Every line in text, lists and objects. An object that holds a list is a group, and any other is one line."""
-    if isinstance(value, Line):
-        yield value
-    elif isinstance(value, dict):
-        yield from _object_lines(value, group)
-    elif isinstance(value, list | tuple | Iterator):
-        for item in value:
-            yield from lines_of(item, group)
-    elif text := as_text(value):
-        yield from (Line(line, group) for line in map(str.strip, text.splitlines()) if line)
+    lines = []
+    for item in value if type(value) in (list, tuple) or isinstance(value, Iterator) else [value]:
+        if isinstance(item, Line):
+            lines.append(item)
+        elif type(item) is str and item.isprintable():  # By far the commonest, and one line.
+            lines += [Line(text, group)] if (text := item.strip()) else []
+        elif isinstance(item, dict):
+            lines += _object_lines(item, group)
+        elif isinstance(item, list | tuple | Iterator):
+            lines += lines_of(item, group)
+        elif item is not None:
+            lines += [Line(text, group) for text in as_texts((as_text(item) or "").splitlines())]
+    return lines
 
 
 def _object_lines(value: dict[str, Any], group: str) -> Iterator[Line]:

@@ -46,7 +46,7 @@ def _recipe(record: dict[str, Any], where: str, photo: dict[str, Any]) -> Recipe
     return with_components(recipe, [_recipe(other, where, {}) for other in linked if isinstance(other, dict)])
 
 
-def _in_sections(items: list[Any], read: Callable[[dict[str, Any], str], Iterator[Line]]) -> Iterator[Line]:
+def _in_sections(items: list[Any], read: Callable[[dict[str, Any], str], list[Line]]) -> Iterator[Line]:
     """An item with a title starts a section."""
     section = ""
     for item in items:
@@ -57,11 +57,11 @@ def _in_sections(items: list[Any], read: Callable[[dict[str, Any], str], Iterato
             yield from lines_of(item, section)
 
 
-def _step(fields: dict[str, Any], section: str) -> Iterator[Line]:
+def _step(fields: dict[str, Any], section: str) -> list[Line]:
     return lines_of(fields.get("text"), nested(section, as_text(fields.get("summary"))))
 
 
-def _ingredient(fields: dict[str, Any], section: str) -> Iterator[Line]:
+def _ingredient(fields: dict[str, Any], section: str) -> list[Line]:
     if food := fields.get("food") or fields.get("referencedrecipe"):
         line = ingredient_line(as_amount(fields.get("quantity") or 0), fields.get("unit"), food, fields.get("note"))
     else:  # An unparsed line is all in the note, beside a meaningless quantity of 1.

@@ -12,8 +12,9 @@ from dishlens.cookbook.readers.blocks import Block
 from dishlens.cookbook.readers.facts import facts_in
 from dishlens.cookbook.readers.lines import Line, has_amount, nested
 
-_SENTENCE_ENDS = (".", "!", "?", "。", "！", "？", ":", "：")
-_WRAPPED = 50  # Characters. A line this long may have been broken by its editor.
+_FULL_STOPS = (".", "!", "?", "。", "！", "？")
+_SENTENCE_ENDS = (*_FULL_STOPS, ":", "：")
+_WRAPPED = range(50, 121)  # Characters. A line this long may have been broken by its editor.
 _LONG = 14  # Words. Ingredients have fewer, but for those with an amount.
 
 
@@ -187,10 +188,11 @@ class _Reader:
 
 def _is_prose(kind: str, lines: list[str]) -> bool:
     """Whether most of it is sentences."""
-    texts = _unwrapped(lines) if kind == "paragraph" and len(lines[0]) >= _WRAPPED else lines
-    sentences = [text for text in texts if text.endswith(_SENTENCE_ENDS[:6]) or len(text.split()) > _LONG]
-    is_lead_in = kind == "paragraph" and len(texts) == 1 and texts[0].endswith(_SENTENCE_ENDS)
-    return sum(not has_amount(text) for text in sentences or texts[:is_lead_in]) * 2 > len(texts)
+    may_be_wrapped = kind == "paragraph" and len(lines[0]) in _WRAPPED and lines[-1].endswith(_SENTENCE_ENDS)
+    texts = _unwrapped(lines) if may_be_wrapped else lines
+    ends = _SENTENCE_ENDS if kind == "paragraph" else _FULL_STOPS  # In a list, a colon ends a label.
+    sentences = [text for text in texts if text.endswith(ends) or len(text.split()) > _LONG]
+    return sum(not has_amount(text) for text in sentences) * 2 > len(texts)
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
@@ -198,7 +200,8 @@ def _unwrapped(lines: list[str]) -> list[str]:
     joined: list[list[str]] = []
     for line in lines:
         before = joined[-1][-1] if joined else "."
-        if not before.endswith(_SENTENCE_ENDS) and (line[0].islower() or len(before) >= _WRAPPED):
+        signs = line[0].islower() + (len(before) in _WRAPPED) + lines[-1].endswith(_SENTENCE_ENDS)
+        if not before.endswith(_SENTENCE_ENDS) and signs >= 2:
             joined[-1].append(line)
         else:
             joined.append([line])

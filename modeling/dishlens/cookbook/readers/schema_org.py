@@ -37,7 +37,8 @@ def read_json_ld(record: dict[str, Any], file: SourceFile, where: str, alone: bo
     for fields in recipes:
         usual = [file.stem, *([] if file.own_name else ["full"])] if alone else []
         photo = find_photo(file, fields.pop("images"), usual)
-        yield make_recipe(where, **fields | {"id": fields["id"] or (file.own_name if alone else None)}, **photo)
+        fields["id"] = fields["id"] or (file.own_name if alone else None)
+        yield make_recipe(where, **fields, **photo)
 
 
 def recipes_in(document: Any) -> list[dict[str, Any]]:

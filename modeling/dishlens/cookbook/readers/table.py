@@ -202,8 +202,10 @@ def _steps(row: _Row) -> list[Line]:
 
 
 def _lines(cell: Any, prose: bool = False, group: str = "") -> list[Line]:
+    if cell is None:
+        return []
     value = as_literal(cell) if isinstance(cell, str) else cell
-    return list(lines_of(value if isinstance(value, list | tuple | dict) else as_list(cell, prose=prose), group))
+    return lines_of(value if isinstance(value, list | tuple | dict) else as_list(cell, prose=prose), group)
 
 
 def _without_r_marks(cell: Any) -> Any:

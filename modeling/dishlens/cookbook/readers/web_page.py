@@ -69,7 +69,7 @@ def _completed(fields: dict[str, Any], scraper: Any) -> dict[str, Any]:
     minutes = {name: _attempt(getattr(scraper, name)) for name in ("prep_time", "cook_time", "total_time")}
     groups = _attempt(scraper.ingredient_groups) or []
     lines = [Line(text, as_text(group.purpose) or "") for group in groups for text in group.ingredients if text]
-    if any(line.group for line in lines) and len(lines) >= len(list(lines_of(fields["ingredients"]))):
+    if any(line.group for line in lines) and len(lines) >= len(lines_of(fields["ingredients"])):
         fields["ingredients"] = lines
     return fields | {
         "times": fields.get("times") or times_in(minutes, "min"),
@@ -84,8 +84,8 @@ def _recipe(fields: dict[str, Any], file: SourceFile, url: str | None, alone: bo
     saved = [f"{file.stem}_files/{posixpath.basename(urlsplit(image).path)}" for image in images]
     addresses = [urljoin(url, image) for image in images] if url else []
     photo = find_photo(file, [*images, *addresses], [*saved, *[file.stem] * alone])
-    own = {"id": file.own_name if alone else None, "url": url or fields.get("url")}
-    return make_recipe(file.where, **fields | own, **photo)
+    fields |= {"id": file.own_name if alone else None, "url": url or fields.get("url")}
+    return make_recipe(file.where, **fields, **photo)
 
 
 def _attempt(call: Any) -> Any:

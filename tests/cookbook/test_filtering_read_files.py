@@ -17,7 +17,7 @@ PEANUTS = ["label-under-list.md", "list-after-method.md", "plain-line.md", "rema
         ([*PEANUTS, "row-per-ingredient.csv", "steps/description.json", "steps-under-recipe.md"], "peanut", ["Soup"]),
         (["list-after-method.md", "components", "table.md"], "tree nuts", ["Pea soup"]),
         (["sibling-heading.md", "table.md"], "sesame", ["Pea soup"]),
-        (["words.csv"], "egg", ["Dressing", "Aioli"]),
+        (["words.csv"], "egg", ["Dressing"]),  # Aioli usually has some.
         (["words.csv"], "fish, flour, clove", ["Meringue", "Aioli"]),
         (["words.csv"], "garlic", ["Meringue", "Dressing", "Pfannkuchen"]),
     ],

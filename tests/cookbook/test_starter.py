@@ -3,11 +3,11 @@ import tomllib
 
 import pyarrow.parquet as pq
 import torch
+from dishlens.cookbook.starter import starter_dishes
 
 from dishlens.cookbook import store
 from dishlens.cookbook.book import STARTER, Cookbook
 from dishlens.cookbook.joining import open_cookbook
-from dishlens.cookbook.starter import starter_dishes
 from dishlens.ingredients import Vocabulary
 from dishlens.runtime.checkpoint import ASSETS, BUILT_IN
 from dishlens.runtime.tower import Runtime

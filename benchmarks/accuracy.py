@@ -1,22 +1,18 @@
-"""The built-in model on the test splits, and what fine-tuning gains and keeps.
+"""The built-in models on held-out photos.
 
     python benchmarks/accuracy.py DATA_FOLDER [PART...]
 
-The parts are built_in, held_out, fine_tuning, last_blocks, fast_path and backbones; by default all.
+The parts are built_in, built_in_small, crf, corrections, relations, ablations and fast_path; by default all.
 """
 
-import json
-import os
-import shutil
-import subprocess
 import sys
-from dataclasses import replace
-from functools import partial
+from collections import Counter
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from common import photos, record, seconds
+from common import photos, record
 
 from dishlens import quiet
 
@@ -24,155 +20,219 @@ quiet.set_up()
 
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
-from papers.bench import Bench  # noqa: E402
-from papers.protocol import Protocol  # noqa: E402
-from papers.unseen import default_rates  # noqa: E402
-from rebuild_assets import SETS, SETTINGS  # noqa: E402
+from held_out import DISH_SETS, OTHER_COOKBOOKS, RECIPE_SETS, HeldOut, accepted_for  # noqa: E402
 
-from dishlens import DishLens, train  # noqa: E402
-from dishlens.data import load_photos  # noqa: E402
-from dishlens.data.examples import Examples  # noqa: E402
-from dishlens.evaluation.evaluate import evaluate, score_model  # noqa: E402
+from dishlens import DishLens  # noqa: E402
+from dishlens.evaluation import metrics  # noqa: E402
+from dishlens.evaluation.evaluate import retrieval  # noqa: E402
 from dishlens.evaluation.scoring import score  # noqa: E402
-from dishlens.runtime.backbone import SMALL, Backbone  # noqa: E402
-from dishlens.runtime.checkpoint import Checkpoint  # noqa: E402
+from dishlens.model.answer import Prediction, describe_dishes  # noqa: E402
+from dishlens.model.crf import Corrections  # noqa: E402
+from dishlens.runtime.checkpoint import BUILT_IN, BUILT_IN_SMALL, Checkpoint  # noqa: E402
+from dishlens.runtime.feature_cache import cached_features  # noqa: E402
 from dishlens.runtime.tower import Runtime  # noqa: E402
-from dishlens.storage import cache_folder  # noqa: E402
-from dishlens.training.fit import fit  # noqa: E402
-from dishlens.training.name_shift import sharpening  # noqa: E402
-from dishlens.training.run import make_accelerator  # noqa: E402
-from dishlens.training.settings import Settings  # noqa: E402
-from dishlens.training.start import Origin  # noqa: E402
+from dishlens.training.ranking import own_recipe_task  # noqa: E402
 
-LARGE = "google/siglip2-large-patch16-256"
+
+@cache
+def held_out(data: Path, part: str, model: str = BUILT_IN) -> HeldOut:
+    return HeldOut(data, checkpoint(model), part)
+
+
+checkpoint = cache(Checkpoint.load)
 
 
 def brief(figures: Any) -> Any:
     """Figures without the long lists."""
-    long = ("per_dish", "confused", "notes", "unreadable", "unknown_dishes")
+    long = ("per_dish", "confused", "by_frequency")
     return {k: brief(v) for k, v in figures.items() if k not in long} if isinstance(figures, dict) else figures
 
 
-def split_of(data: Path, names: list[str], split: str) -> Any:
-    return load_photos([str(data / name) for name in names], splits=[split], make_validation=False).splits[split]
+def figures(own: HeldOut, name: str) -> dict[str, Any]:
+    split = own.split(name)
+    return brief(score(own.checkpoint.heads, split.examples, split.features, accepted_for(name)).figures)
 
 
-def turned_away(lens: DishLens, data: Path) -> float:
-    return float(np.mean([not one.is_food for one in lens(photos(data, "nonfood", "train"))]))
+@contextmanager
+def replaced(heads: torch.nn.Module, values: dict[str, float]):
+    before = {name: heads.get_buffer(name).clone() for name in values}
+    for name, value in values.items():
+        heads.get_buffer(name).fill_(value)
+    yield
+    for name, value in before.items():
+        heads.get_buffer(name).copy_(value)
 
 
-def write_folders(data: Path, folder: Path, each: int) -> Path:
-    """The first training photos of each chinese20 dish, as a user would keep them."""
-    for row in split_of(data, ["chinese20"], "train"):
-        (own := folder / row["category"]).mkdir(parents=True, exist_ok=True)
-        if len(list(own.iterdir())) < each:
-            (own / f"{row['digest']}.webp").write_bytes(row["image"]["bytes"])
-    return folder
+def built_in(data: Path, model: str = BUILT_IN) -> dict[str, Any]:
+    test = held_out(data, "test", model)
+    found = {name: figures(test, name) for name in (*DISH_SETS, "epicurious")}
+    for name in RECIPE_SETS:
+        split = test.split(name)
+        found[name]["retrieval"] = retrieval(test.checkpoint, split.examples, split.features, Runtime())
+    backbone, files = test.checkpoint.backbone, photos(data, "nonfood", "train")
+    features = cached_features(
+        backbone.tower(Runtime()),
+        [f"nonfood-{at}" for at in range(len(files))],
+        lambda some: np.stack([backbone.pixels.read(files[at]) for at in some]),
+        test.checkpoint.spec.feature_size,
+        "photos",
+    )
+    return {**found, "nonfood_turned_away": float((test.checkpoint.heads(features).food_logit <= 0).float().mean())}
 
 
-def built_in(data: Path, scratch: Path) -> dict[str, Any]:
-    found = {name: brief(evaluate([str(data / name)])) for name in ("recipes5k", "epicurious", "chinese20")}
-    return {**found, "nonfood_turned_away": turned_away(DishLens.from_pretrained(), data)}
+def built_in_small(data: Path) -> dict[str, Any]:
+    return built_in(data, BUILT_IN_SMALL)
 
 
-def held_out(data: Path, scratch: Path) -> dict[str, Any]:
-    """The built-in model's training without every fifth recipes5k dish and without chinese20."""
-    parts = [split_of(data, ["recipes5k", "epicurious"], split) for split in ("train", "validation")]
-    left_out = set(sorted(set(filter(None, parts[0]["category"])))[::5])
+def crf(data: Path) -> dict[str, Any]:
+    """Micro-F1 of the network, with the dish links, and with the couplings too. Each has its own tuned threshold."""
+    heads, found = checkpoint(BUILT_IN).heads, {}
 
-    def only(part: Any, inside: bool) -> Examples:
-        return Examples.read(
-            part.select([at for at, dish in enumerate(part["category"]) if (dish in left_out) == inside])
-        )
+    def stages(part: str, name: str) -> tuple[list[torch.Tensor], torch.Tensor]:
+        split = held_out(data, part).split(name)
+        dishes, logits = heads.crf_inputs(heads(split.features[split.with_ingredients]))
+        linked = heads.crf.through_dish_links(dishes, logits).ingredients
+        relative = heads.threshold / heads.label_thresholds()[0]
+        scores = [relative * one for one in (logits.sigmoid(), linked, heads.crf.through_couplings(linked))]
+        return scores, split.listed(split.with_ingredients)
 
-    settings, runtime = replace(Settings(**SETTINGS), backbone=None, from_backbone=True), Runtime()
-    splits = [only(part, False) for part in parts]
-    trained = fit(Origin.of(settings, runtime), splits, settings, make_accelerator(settings), runtime).checkpoint
-    test, backbone, dishes = split_of(data, ["recipes5k"], "test"), trained.backbone, trained.heads.dishes
-    sets = {"left_out": only(test, True), "chinese20": Examples.read(split_of(data, ["chinese20"], "test"))}
-    sets["trained"] = only(test, False)
-    found: dict[str, Any] = {name: {} for name in sets}
-    for stage in ("after", "before"):
-        for name, examples in sets.items():
-            features = examples.features(backbone.tower(runtime), backbone.pixels, trained.spec.feature_size)
-            found[name][stage] = brief(score(trained.heads, examples, features).figures["category"])
-        dishes.group.zero_()  # What is left is the model before training: names alone.
-        dishes.shift[:] = sharpening(dishes.names)
+    for name in (*RECIPE_SETS, *OTHER_COOKBOOKS):
+        (choosing, chosen_truth), (scored, truth) = stages("validation", name), stages("test", name)
+        thresholds = [metrics.best_threshold(one, chosen_truth)[0] for one in choosing]
+        values = [metrics.f1(one >= at, truth)["micro_f1"] for one, at in zip(scored, thresholds, strict=True)]
+        found[name] = {"photos": len(truth), **dict(zip(("network", "dish_links", "couplings"), values, strict=True))}
     return found
 
 
-def fine_tuning(data: Path, scratch: Path) -> dict[str, Any]:
-    """`dishlens train --from-backbone` on chinese20, with no features cached."""
-    shutil.copytree(cache_folder() / "openvino", scratch / "cache" / "openvino")
-    environment, found = {**os.environ, "DISHLENS_CACHE": str(scratch / "cache")}, {}
+def corrections(data: Path, part: str = "test") -> dict[str, float]:
+    """On recipes5k: two of the photo's ingredients that are no staples are given, and, apart from that, its dish."""
+    own, random = held_out(data, part), np.random.default_rng(0)
+    heads, split, right, counts = own.checkpoint.heads, own.split("recipes5k"), own.right("recipes5k"), Counter()
+    spec, thresholds = heads.spec, heads.label_thresholds()[1]
+    for at in split.with_ingredients:
+        truth, clamped = split.listed([at])[0] > 0, torch.zeros(len(spec.recipe_ingredients))
+        choices = [one for one in split.merged[at] if spec.recipe_ingredients[one] not in spec.staples]
+        clamped[random.permutation(choices)[:2].astype(int)] = 1
+        asked = {"alone": Corrections(), "given": Corrections(None, clamped), "named": Corrections(right[at])}
+        was_wrong = False
+        for name, given in asked.items():
+            refined = Prediction.of(heads, split.features[at], given).refined
+            label, chosen = (
+                describe_dishes(heads, refined.dishes, 1)["categories"][0]["label"],
+                refined.ingredients[0] >= thresholds,
+            )
+            counts[name, "errors"] += not (is_right := bool(right[at, spec.dish_index[label]]))
+            was_wrong |= name == "alone" and not is_right
+            for group, among in (("wrong", was_wrong & torch.ones_like(truth)), ("rest", clamped == 0)):
+                counts[name, group, "hits"] += 2 * int((chosen & truth & among).sum())
+                counts[name, group, "all"] += int((chosen & among).sum() + (truth & among).sum())
 
-    def run(source: Path, name: str) -> dict[str, float]:
-        shutil.rmtree(scratch / "cache" / "features", ignore_errors=True)
-        command = [sys.executable, "-m", "dishlens", "train", source, "--from-backbone", "--output", scratch / name]
-        process, used = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL), []
-        took = seconds(lambda: used.append(os.wait4(process.pid, 0)[2]))
-        count = sum(json.loads((scratch / name / "training.json").read_bytes())["photos"].values())
-        return {"photos": count, "seconds": took, "peak_mb": used[0].ru_maxrss / 1024}
+    def f1(name: str, group: str) -> float:
+        return counts[name, group, "hits"] / counts[name, group, "all"]
 
-    for name, each in (("two_a_dish", 2), ("ten_a_dish", 10), ("all", 0)):
-        found[name] = run(write_folders(data, scratch / f"{name}-photos", each) if each else data / "chinese20", name)
-        found[name]["top1"] = evaluate([str(data / "chinese20")], str(scratch / name))["category"]["top1"]
-    backbone = Checkpoint.load().backbone
-    images = np.stack([backbone.pixels.read(file) for file in photos(data, "chinese20", "test")[:100]])
-    return {**found, "backbone_seconds_a_photo": seconds(lambda: backbone.tower(Runtime())(images), 3) / len(images)}
+    return {
+        "photos": len(split.with_ingredients),
+        "dish_errors": counts["alone", "errors"],
+        "dish_errors_with_two_ingredients": counts["given", "errors"],
+        "other_ingredients_f1": f1("alone", "rest"),
+        "other_ingredients_f1_with_two": f1("given", "rest"),
+        "f1_where_wrong": f1("alone", "wrong"),
+        "f1_where_wrong_with_the_dish": f1("named", "wrong"),
+    }
 
 
-def last_blocks(data: Path, scratch: Path) -> dict[str, Any]:
-    """Ten photos of each chinese20 dish, with the last two blocks tuned, measured on what rests on the text match."""
-    folder, found = write_folders(data, scratch / "ten", 10), {}
-    names = Examples.read(split_of(data, ["recipes5k"], "test").select(range(0, 783, 3)))
-    recipes = Examples.read(split_of(data, ["epicurious"], "test").select(range(200)))
-    for name, choices in (("frozen", {}), ("tuned", {"tune": "2", "epochs": 3})):
-        kept = train(folder, scratch / name, from_backbone=True, keep_dishes=True, **choices)["best_epoch"]
-        lens = DishLens.from_pretrained(scratch / name)
-        by_name, search = (score_model(lens.checkpoint, own, Runtime()).figures for own in (names, recipes))
-        found[name] = {
-            "epoch_kept": kept,
-            "name_only_top1": by_name["category"]["top1"],
-            "accepted_as_food": by_name["accepted_as_food"],
-            "nonfood_turned_away": turned_away(lens, data),
-            "recall@1": search["retrieval"]["recall@1"],
-            "recall@10": search["retrieval"]["recall@10"],
+def relations(data: Path, part: str = "test") -> dict[str, float]:
+    """How many of the first five starter recipes have each relation, on recipes5k."""
+    lens, split = DishLens.from_pretrained(), held_out(data, part).split("recipes5k")
+    first = lens(photos(data, "recipes5k", part)[0])
+    answers = (lens.revise(type(first)(**vars(first) | {"features": row.float().numpy()})) for row in split.features)
+    counts = Counter(match.relation for answer in answers for match in answer.recipes[:5])
+    return {relation: counts[relation] / len(split) for relation in ("same", "related", "other")}
+
+
+def ablations(data: Path) -> dict[str, Any]:
+    """On validation photos, with one step switched off at a time and nothing fitted again."""
+    own = held_out(data, "validation")
+    heads = own.checkpoint.heads
+
+    def top1() -> dict[str, float]:
+        found = {}
+        for name in DISH_SETS:
+            first = [
+                describe_dishes(heads, row[None], 1)["categories"][0]
+                for row in heads(own.split(name).features).dish_logits
+            ]
+            places = torch.tensor([heads.spec.dish_index[one["label"]] for one in first])
+            found[name] = float(own.right(name).gather(1, places[:, None]).float().mean())
+        return found
+
+    def micro_f1() -> dict[str, float]:
+        found = {}
+        for name, sets in (*((one, [one]) for one in RECIPE_SETS), ("others", OTHER_COOKBOOKS)):
+            splits = [own.split(one) for one in sets]
+            refined = heads.refine(heads(torch.cat([s.features[s.with_ingredients] for s in splits]))).ingredients
+            truth = torch.cat([s.listed(s.with_ingredients) for s in splits])
+            found[name] = metrics.best_threshold(refined, truth)[1]
+        return found
+
+    tasks = {name: own_recipe_task(own.split(name)) for name in (*RECIPE_SETS, *OTHER_COOKBOOKS)}
+
+    def reciprocal_rank() -> dict[str, float]:
+        found = {}
+        for name, (features, recipes, right) in tasks.items():
+            query = heads.recipe_query(out := heads(features), heads.refine(out))
+            images = heads.ranker.image_features(query, recipes, torch.arange(len(recipes)))
+            found[name] = float(
+                (1 / (1 + metrics.ranks(heads.ranker.rerank(heads.ranker(query, recipes), images), right))).mean()
+            )
+        return {name: found[name] for name in RECIPE_SETS} | {
+            "others": float(np.mean([found[n] for n in OTHER_COOKBOOKS]))
         }
+
+    steps = {
+        top1: {
+            "commonness": {"dishes.commonness_weight": 0},
+            "hubness penalty": {"dishes.hubness_penalty": 0, "dishes.mean_name_weight": 0},
+            "photo statistics": {"dishes.counts": 0},
+            "network's dish output": {"dishes.network_weight": 0},
+        },
+        micro_f1: {
+            "ingredients' names": {"ingredient_name_scale": 0},
+            "dish links": dict.fromkeys((f"crf.{one}_link_logit" for one in ("recipe", "photo", "stated")), -30),
+            "couplings": {"crf.coupling_weight": 0},
+        },
+        reciprocal_rank: {
+            name.replace("_", " "): {f"ranker.{name}_weight": 0}
+            for name in ("title", "dish_title", "dish", "ingredient_name", "ingredient", "projection")
+        },
+    }
+    found: dict[str, Any] = {}
+    for measure, switches in steps.items():
+        for step, values in {"": {}, **switches}.items():
+            with replaced(heads, values):
+                found.setdefault(measure.__name__, {})[step] = measure()
     return found
 
 
-def fast_path(data: Path, scratch: Path) -> dict[str, Any]:
-    """The built-in model on the recipes5k test photos, through each runtime."""
-    checkpoint, examples, found = Checkpoint.load(), Examples.read(split_of(data, ["recipes5k"], "test")), {}
-    backbone, vectors = checkpoint.backbone, []
-    for name, fast in (("fast", True), ("pytorch", False)):
-        vectors.append(examples.features(backbone.tower(Runtime(fast=fast)), backbone.pixels, 768).float())
-        figures = score(checkpoint.heads, examples, vectors[-1]).figures
-        found[name] = {"top1": figures["category"]["top1"], "micro_f1": figures["ingredients"]["with_crf"]["micro_f1"]}
-    return {**found, "cosine": float(torch.cosine_similarity(*vectors).mean())}
-
-
-def backbones(data: Path, scratch: Path) -> dict[str, Any]:
-    """For each backbone, a model of recipes5k's own labels, one trained as the built-in model is, and unseen dishes."""
-    official, found = {"columns": {"ingredient_labels": "official_labels"}}, {}
-    for name in (SMALL, LARGE):
-        train(data / "recipes5k", scratch / "model", backbone=name, overwrite=True, **official)
-        own = {"official": brief(evaluate([str(data / "recipes5k")], str(scratch / "model"), **official))}
-        train([data / one for one in SETS], scratch / "model", overwrite=True, **SETTINGS | {"backbone": name})
-        own |= {one: brief(evaluate([str(data / one)], str(scratch / "model"))) for one in SETS}
-        lens, some = DishLens.from_pretrained(scratch / "model"), photos(data, "recipes5k", "test")[:21]
-        bench = Bench(data, scratch / name)
-        rates = default_rates(bench, Protocol.of(bench), Backbone.pretrained(name), seed=0)
-        own["unseen"] = {search: by_dish["all"] for search, by_dish in rates.items()}
-        own["nonfood_turned_away"] = turned_away(lens, data)
-        found[name] = own | {"answer_seconds": float(np.median([seconds(partial(lens, one)) for one in some]))}
+def fast_path(data: Path, count: int = 100) -> dict[str, Any]:
+    """Some recipes5k test photos through the fast runtime and through full-precision PyTorch."""
+    own = held_out(data, "test")
+    split, backbone, heads = own.split("recipes5k"), own.checkpoint.backbone, own.checkpoint.heads
+    some = slice(None, None, len(split) // count + 1)
+    exact = split.examples.features(backbone.tower(Runtime(fast=False)), backbone.pixels, heads.spec.feature_size, some)
+    found = {
+        "photos": len(exact),
+        "cosine": float(torch.cosine_similarity(exact.float(), split.features[some].float()).mean()),
+    }
+    for name, features in (("fast", split.features[some]), ("pytorch", exact)):
+        probabilities, right = heads(features).dish_logits.exp(), own.right("recipes5k")[some]
+        top1 = right.gather(1, probabilities.argmax(1, keepdim=True)).float().mean()
+        found[name] = {"top1": float(top1), "right_probability": float((probabilities * right).sum(1).mean())}
     return found
 
 
 if __name__ == "__main__":
-    # Fine-tuning goes first, since a child's peak memory is never below this process's.
-    for part in (fine_tuning, built_in, held_out, last_blocks, fast_path, backbones):
+    torch.set_grad_enabled(False)
+    for part in (built_in, built_in_small, crf, corrections, relations, ablations, fast_path):
         if len(sys.argv) < 3 or part.__name__ in sys.argv[2:]:
-            with TemporaryDirectory() as temporary:
-                record("accuracy", part.__name__, part(Path(sys.argv[1]), Path(temporary)))
+            record("accuracy", part.__name__, part(Path(sys.argv[1])))

@@ -1,56 +1,187 @@
-"""Rebuild what ships in assets/: the starter cookbook's index, and the built-in model's heads.
+"""Rebuild what ships in assets/: for each built-in model, the starter cookbook's index and the heads.
 
-    python benchmarks/rebuild_assets.py [DATA_FOLDER]
+    python benchmarks/rebuild_assets.py [DATA_FOLDER] [--model NAME] [--calibrate]
 
-DATA_FOLDER holds recipes5k, epicurious and chinese20. Without it the trained heads are kept as they are.
+Without DATA_FOLDER the heads are kept as they are. They learn from the training splits of recipes5k, epicurious and
+chinese20. Their few scalar weights are then chosen on the validation photos of those and of the other sets.
+`--calibrate` first measures the large towers' activation ranges again, after which every vector is computed anew.
 """
 
+import argparse
 import json
-import sys
+from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from safetensors.torch import save_file
+from dishlens import quiet
 
-from dishlens import quiet, train
-from dishlens.cookbook.book import STARTER
-from dishlens.cookbook.build import build_index
-from dishlens.cookbook.starter import starter_dishes
-from dishlens.model.heads import Heads
-from dishlens.model.spec import HeadSpec
-from dishlens.runtime.backbone import SMALL, Backbone
-from dishlens.runtime.checkpoint import BUILT_IN, HEADS_ONLY, RECORD, Checkpoint
-from dishlens.runtime.tower import Runtime
-from dishlens.storage import staged
+quiet.set_up()
 
+import numpy as np  # noqa: E402
+import torch  # noqa: E402
+from common import photos  # noqa: E402
+from held_out import ACCEPTED, DISH_SETS, OTHER_COOKBOOKS, RECIPE_SETS, HeldOut  # noqa: E402
+from safetensors.torch import save_file  # noqa: E402
+
+from dishlens.cookbook.book import STARTERS, Cookbook  # noqa: E402
+from dishlens.cookbook.build import build_index  # noqa: E402
+from dishlens.cookbook.entries import Entry, place_key  # noqa: E402
+from dishlens.cookbook.recipe_table import recipe_table  # noqa: E402
+from dishlens.data import load_photos  # noqa: E402
+from dishlens.data.examples import Examples  # noqa: E402
+from dishlens.evaluation.scoring import right_answers, score  # noqa: E402
+from dishlens.foods import food_list, starter_recipes  # noqa: E402
+from dishlens.model.answer import describe_dishes  # noqa: E402
+from dishlens.model.heads import build_heads  # noqa: E402
+from dishlens.model.spec import FORMAT_VERSION, HeadSpec  # noqa: E402
+from dishlens.runtime import quantization  # noqa: E402
+from dishlens.runtime.backbone import LARGE, SMALL, Backbone  # noqa: E402
+from dishlens.runtime.checkpoint import BUILT_IN, BUILT_IN_MODELS, BUILT_IN_SMALL, HEADS_ONLY, RECORD, Checkpoint  # noqa: E402
+from dishlens.runtime.text import TextEncoder  # noqa: E402
+from dishlens.runtime.tower import Runtime  # noqa: E402
+from dishlens.storage import staged  # noqa: E402
+from dishlens.training import calibration, ranking  # noqa: E402
+from dishlens.training.fit import fit  # noqa: E402
+from dishlens.training.names import dish_prompts  # noqa: E402
+from dishlens.training.run import make_accelerator, training_record  # noqa: E402
+from dishlens.training.scalars import fit_scalars  # noqa: E402
+from dishlens.training.settings import Settings  # noqa: E402
+from dishlens.training.start import Origin  # noqa: E402
+
+BACKBONES = {BUILT_IN: LARGE, BUILT_IN_SMALL: SMALL}
 SETS = ("recipes5k", "epicurious", "chinese20")
-# The starter's other dishes stay among the answers, and a trained dish takes a photo from them only when sure.
-SETTINGS = {"backbone": SMALL, "keep_dishes": True, "caution": 2.0}
+# What a photo of each set counts for in the dishes' weights. Visitors' photos are like those of everyday.
+DISH_SET_WEIGHTS = {"everyday": 1.0, "recipes5k": 0.5, "chinese20": 0.5}
+OTHER_COOKBOOK_REPEATS = 3  # They are small, and stand for every cuisine that the network did not train on.
+RIGHT_WHEN_CONFIDENT = 0.91
 
 
-def rebuild_starter() -> None:
-    backbone = Backbone.pretrained(SMALL)
-    towers = Checkpoint(Heads(HeadSpec(768)), backbone, backbone.text_source())
-    recipes, about = starter_dishes().values(), {"model_written": True}
-    print(build_index(recipes, STARTER, towers, Runtime(), overwrite=True, about=about).summary())
+def calibrate_towers(data: Path) -> None:
+    """The large towers' activation ranges, from 32 training photos and from some of the food list's prompts."""
+    backbone = Backbone.pretrained(LARGE)
+    files = [
+        file
+        for name in (*SETS, "nonfood")
+        for own in [photos(data, name, "train")]
+        for file in own[:: len(own) // 8][:8]
+    ]
+    images = backbone.pixels.normalise(torch.from_numpy(np.stack([backbone.pixels.read(file) for file in files])))
+    encoder = TextEncoder(backbone.text_source(), Runtime())
+    prompts = [prompt for food in list(food_list().values())[::200] for prompt in dict.fromkeys(dish_prompts(food))]
+    for key, network, inputs in (
+        (backbone.weights_key, backbone.module(), images),
+        (encoder.source.key, encoder.network(), torch.from_numpy(encoder.tokenize(prompts))),
+    ):
+        save_file(quantization.calibrate(network, inputs.split(4)), quantization.calibration_path(key))
 
 
-def rebuild_heads(data: Path) -> None:
-    with TemporaryDirectory() as scratch:
-        trained = Path(scratch) / "model"
-        record = train([data / name for name in SETS], trained, **SETTINGS)
-        tensors = Checkpoint.load(trained).heads.state_dict()
-        config = json.loads((trained / "config.json").read_bytes())
-    with staged(BUILT_IN) as folder:
-        halved = {name: t.half() if t.is_floating_point() and t.ndim > 1 else t for name, t in tensors.items()}
-        save_file(halved, folder / HEADS_ONLY)
-        kept = ("model_type", "format_version", "base_model", "base_revision", "text_tower", "heads")
-        for name, value in (("config.json", {key: config[key] for key in kept}), (RECORD, record)):
-            (folder / name).write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+def rebuild_starter(name: str) -> None:
+    backbone = Backbone.pretrained(BACKBONES[name])
+    text = backbone.text_source()
+    towers = Checkpoint(build_heads(HeadSpec(text.size)), backbone, text)
+    entries = (Entry(recipe, place_key("starter")) for recipe in starter_recipes())
+    report = build_index(entries, STARTERS / name, towers, Runtime(), overwrite=True, about={"model_written": True})
+    print(report.summary())
+
+
+def train_heads(name: str, data: Path) -> tuple[Checkpoint, dict]:
+    """What `dishlens train --backbone ... --keep-dishes` makes, without saving the backbone and the recipes."""
+    settings, runtime = Settings(backbone=BACKBONES[name], keep_dishes=True), Runtime()
+    found = load_photos([str(data / one) for one in SETS], splits=("train", "validation"))
+    splits = [Examples.read(found.splits[split]) for split in ("train", "validation")]
+    settings = settings.for_run(len(splits[0]), on_gpu=False, processes=1, new_heads=True)
+    fitted = fit(Origin.of(settings, runtime), splits, settings, make_accelerator(settings), runtime)
+    return fitted.checkpoint, training_record(
+        fitted, found, settings, "python benchmarks/rebuild_assets.py DATA_FOLDER"
+    )
+
+
+def choose_dish_weights(held_out: HeldOut) -> None:
+    heads = held_out.checkpoint.heads
+    dishes, bias, parts = heads.dishes, torch.tensor(0.0), []
+    for name, weight in DISH_SET_WEIGHTS.items():
+        right = held_out.right(name)
+        out = heads.run_network(held_out.split(name).features[right.any(1)])
+        parts.append((weight, out.embeds, heads.network_residual(out), right[right.any(1)]))
+
+    def loss() -> torch.Tensor:
+        dishes.familiarity_bias = bias.expand(len(dishes.counts))
+        return sum(weight * ranking.ranking_loss(dishes(*inputs), right).sum() for weight, *inputs, right in parts)
+
+    names = ("name_scale", "commonness_weight", "hubness_penalty", "mean_name_weight", "taught_scale", "network_weight")
+    dishes.hubness_penalty.fill_(0.6), dishes.mean_name_weight.fill_(0.3)
+    fit_scalars([bias, *(getattr(dishes, name) for name in names)], loss)
+    dishes.familiarity_bias = bias.repeat(len(dishes.counts))
+
+
+def choose_confidence(held_out: HeldOut) -> None:
+    """The lowest score from which everyday photos are named rightly often enough."""
+    heads, split = held_out.checkpoint.heads, held_out.split("everyday")
+    labels = split.examples.column("category")
+    right = right_answers(heads.spec, set(labels), ACCEPTED)
+    first = [describe_dishes(heads, row[None], 1)["categories"][0] for row in heads(split.features).dish_logits]
+    ranked = sorted(((one["score"], one["label"] in right[label]) for one, label in zip(first, labels, strict=True)))
+    scores, hits = torch.tensor(ranked[::-1]).T
+    precision = hits.cumsum(0) / torch.arange(1, len(hits) + 1)
+    heads.confidence_threshold.fill_(scores[precision >= RIGHT_WHEN_CONFIDENT].min())
+
+
+def choose_ranker(held_out: HeldOut, starter: Cookbook) -> None:
+    """Photos look for their own recipe in five cookbooks, and for their dish's in the starter."""
+    heads, table = held_out.checkpoint.heads, recipe_table(starter, held_out.checkpoint.spec)
+    tasks = [ranking.own_recipe_task(held_out.split(name)) for name in (*RECIPE_SETS, *OTHER_COOKBOOKS)]
+    for name in DISH_SETS:
+        right = table.dishes.sums(held_out.right(name).float()) > 0
+        tasks.append(ranking.RankingTask(held_out.split(name).features[right.any(1)], table, right[right.any(1)]))
+    ranking.fit_ranker(heads, tasks[1:2] + tasks[:1] + tasks[2:])
+
+
+@torch.no_grad()
+def choose_weights(name: str, checkpoint: Checkpoint, data: Path) -> None:
+    held_out, heads = HeldOut(data, checkpoint, "validation"), checkpoint.heads
+    choose_dish_weights(held_out)
+    choose_confidence(held_out)
+    heads.food_bias.zero_()
+    calibration.fit_food_bias(heads, torch.cat([held_out.split(one).features for one in (*DISH_SETS, "epicurious")]))
+    with_lists = (*RECIPE_SETS, *OTHER_COOKBOOKS * OTHER_COOKBOOK_REPEATS)
+    calibration.fit_ingredients(heads, [held_out.split(one) for one in with_lists])
+    choose_ranker(held_out, Cookbook(STARTERS / name))
+
+
+def save_heads(name: str, checkpoint: Checkpoint, record: dict) -> None:
+    """Matrices in half precision, and the dishes' ingredient frequencies in 8 bits, to stay under 25 MB."""
+    tensors = checkpoint.heads.state_dict()
+    tensors = {key: t.half() if t.is_floating_point() and t.ndim > 1 else t for key, t in tensors.items()}
+    tensors["crf.frequencies"] = tensors["crf.frequencies"].to(torch.float8_e4m3fn)
+    config = {key: value for key, value in checkpoint.config().to_dict().items() if key.startswith(("base_", "text_"))}
+    config = {"model_type": "dishlens", "format_version": FORMAT_VERSION, **config, "heads": asdict(checkpoint.spec)}
+    with staged(BUILT_IN_MODELS / name) as folder:
+        save_file({key: tensor.contiguous() for key, tensor in tensors.items()}, folder / HEADS_ONLY)
+        for file, value in (("config.json", config), (RECORD, record)):
+            (folder / file).write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def rebuild_heads(name: str, data: Path) -> None:
+    checkpoint, record = train_heads(name, data)
+    choose_weights(name, checkpoint, data)
+    found = load_photos([str(data / one) for one in SETS], splits=["validation"], make_validation=False)
+    examples, backbone = Examples.read(found.splits["validation"]), checkpoint.backbone
+    features = examples.features(backbone.tower(Runtime()), backbone.pixels, checkpoint.spec.feature_size)
+    save_heads(name, checkpoint, record | {"validation": score(checkpoint.heads, examples, features).figures})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", nargs="?", type=Path, metavar="DATA_FOLDER")
+    parser.add_argument("--model", choices=BACKBONES, help="default: both")
+    parser.add_argument("--calibrate", action="store_true")
+    options = parser.parse_args()
+    if options.calibrate:
+        calibrate_towers(options.data or parser.error("--calibrate needs DATA_FOLDER"))
+    for name in [options.model] if options.model else BACKBONES:
+        rebuild_starter(name)
+        if options.data:
+            rebuild_heads(name, options.data)
 
 
 if __name__ == "__main__":
-    quiet.set_up()
-    rebuild_starter()
-    if len(sys.argv) > 1:
-        rebuild_heads(Path(sys.argv[1]))
+    main()

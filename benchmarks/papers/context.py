@@ -6,9 +6,10 @@ from typing import Any
 import torch
 
 from dishlens.ingredients import Vocabulary
-from dishlens.model.crf import IngredientCRF
-from dishlens.model.heads import Heads
-from dishlens.training.calibration import STRENGTHS, fit_crf
+from dishlens.model.crf import DishIngredientCRF
+from dishlens.model.heads import build_heads
+from dishlens.training.calibration import COUPLING_WEIGHTS
+from dishlens.training.links import fit_ingredient_links
 
 from . import copying
 from .backbones import NAMES, SIGLIP
@@ -17,24 +18,24 @@ from .recognition import ARCH_D, SINGLE, Recognition
 from .truth import Truth, by_seed
 
 
-def refinements(crf: IngredientCRF, logits: torch.Tensor) -> dict[float, torch.Tensor]:
+def refinements(crf: DishIngredientCRF, logits: torch.Tensor) -> dict[float, torch.Tensor]:
     """The CRF's answer at each strength above 0. A model may switch its CRF off, but a row "with the CRF" may not."""
     found = {}
-    for strength in filter(None, STRENGTHS):
-        crf.strength.fill_(strength)
-        found[strength] = crf(logits)
+    for strength in filter(None, COUPLING_WEIGHTS):
+        crf.coupling_weight.fill_(strength)
+        found[strength] = crf(None, logits).ingredients
     return found
 
 
 def run(task: Recognition) -> dict[str, Any]:
-    spec, heads = task.spec, Heads(task.spec)  # Only its merging and its CRF are used.
+    spec, heads = task.spec, build_heads(task.spec)  # Only its merging and its CRF are used.
     names = {name for split in task.splits for own in split.ingredients for name in own or ()}
     merged = {name: Vocabulary.default().merged(name) for name in names - set(spec.ingredients)} | spec.merged
     validation, test = (Truth.of(split, spec.dishes, spec.recipe_ingredients, merged) for split in task.splits[1:])
     recipes = task.train.listed(list(range(len(task.train))))
 
     def fitted() -> dict[str, torch.Tensor]:
-        fit_crf(heads, [own for own in task.train.merged if own], seed=0)
+        fit_ingredient_links(heads, [own for own in task.train.merged if own], seed=0)
         return heads.crf.state_dict()
 
     heads.crf.load_state_dict(task.bench.once(("recipes5k", "CRF"), fitted))

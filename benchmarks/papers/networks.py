@@ -32,7 +32,7 @@ NARROW = Settings(plain=True, width=512, ingredient_width=128, dropout=0.3, weig
 
 def prepare(name: str, examples: Examples, settings: Settings) -> tuple[Origin, Labels, Split]:
     """A training split as the loop reads it, on the backbone `name`."""
-    origin = Origin(backbone(name), SIZES[name], text=None, names=None, starter={})
+    origin = Origin(backbone(name), SIZES[name], text=None, names=None, foods={})
     (spec, labels), targets = plan(origin, settings, [examples], ()), None
     if settings.instructions:
         (targets,) = instruction_targets(settings.instructions, [examples], RUNTIME)
@@ -46,11 +46,11 @@ def train_plain(name: str, examples: Examples, **choices: Any) -> Heads:
     origin, labels, train = prepare(name, examples, settings)
     set_seed(settings.seed)
     heads = first_heads(origin, labels, train, keep_dishes=False)
-    heads.centre[:], heads.spread = centre_and_spread(train.features)
+    heads.feature_mean[:], heads.feature_std = mean_and_std(train.features)
     if settings.architecture == "a2":
         _start_from_dishes(heads, train)
     if settings.ixml:
-        heads.encoder, heads.decoder = fit_autoencoder(train, settings.ixml, settings.seed)
+        fit_autoencoder(heads, train, settings.seed)
     run_loop(Objective(heads, None, train, settings, trained=False), settings, train)
     return heads
 
@@ -58,10 +58,12 @@ def train_plain(name: str, examples: Examples, **choices: Any) -> Heads:
 @torch.no_grad()
 def _start_from_dishes(heads: Heads, train: Split) -> None:
     """Arch-A2 reads probabilities, so it needs large weights. They start at each dish's ingredient log-odds."""
-    assert heads.ingredient_out is not None
+    assert heads.network.ingredient_out is not None
     dishes = one_hot(train.dish, len(train.spec.dishes)).float()
-    counts, base = dishes.T @ dense(train.ingredients, len(train.spec.ingredients)), heads.ingredient_out.bias
-    heads.ingredient_out.weight[:] = (((counts + 3 * base.sigmoid()) / (dishes.sum(0)[:, None] + 3)).logit() - base).T
+    counts, base = dishes.T @ dense(train.ingredients, len(train.spec.ingredients)), heads.network.ingredient_out.bias
+    heads.network.ingredient_out.weight[:] = (
+        ((counts + 3 * base.sigmoid()) / (dishes.sum(0)[:, None] + 3)).logit() - base
+    ).T
 
 
 def train_default(origin: Origin, splits: Sequence[Examples], seed: int) -> Heads:
@@ -70,7 +72,7 @@ def train_default(origin: Origin, splits: Sequence[Examples], seed: int) -> Head
     return fit(origin, list(splits[:2]), settings, Accelerator(cpu=True), RUNTIME).checkpoint.heads
 
 
-def centre_and_spread(vectors: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def mean_and_std(vectors: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     centre = vectors.float().mean(0)
     return centre, (vectors - centre).std()
 

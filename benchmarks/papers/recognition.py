@@ -12,11 +12,10 @@ from dishlens.evaluation import metrics
 from dishlens.evaluation.scoring import score
 from dishlens.model.heads import Heads
 from dishlens.model.losses import INGREDIENT_WEIGHT
-from dishlens.training.settings import Settings
 from dishlens.training.start import Origin
 
 from . import descriptors, svm
-from .backbones import NAMES, SIGLIP, VGG16
+from .backbones import NAMES, SIGLIP, VGG16, backbone
 from .bench import RUNTIME, SEEDS, Bench, climb, features
 from .networks import NARROW, RATES, prepare, train_default, train_plain
 from .truth import Truth, by_seed
@@ -73,10 +72,14 @@ class Recognition:
         """dishlens's own heads, with their thresholds and the figures that `dishlens evaluate` prints."""
 
         def compute() -> Answers:
-            heads = train_default(Origin.of(Settings(from_backbone=True), RUNTIME), self.splits, seed)
+            heads = train_default(Origin.bare(backbone(SIGLIP), RUNTIME), self.splits, seed)
             assert (heads.spec.categories, heads.spec.ingredients) == (self.spec.dishes, self.spec.ingredients)
             figures = score(heads, self.splits.test, features(self.splits.test, SIGLIP)).figures["ingredients"]
-            own = {"bars": heads.bars(fine=True)[0], "strength": float(heads.crf.strength), "figures": figures}
+            own = {
+                "thresholds": heads.label_thresholds(fine=True)[0],
+                "strength": float(heads.crf.coupling_weight),
+                "figures": figures,
+            }
             return self._answers(heads, SIGLIP) | own
 
         return self.bench.once(("recipes5k", "dishlens", seed), compute)
@@ -130,7 +133,7 @@ class Recognition:
 
     def _thresholded(self, answers: Answers) -> tuple[torch.Tensor, torch.Tensor | float]:
         validation, test = self.parts(answers["ingredients"].sigmoid())
-        return test, answers["bars"] if "bars" in answers else self.validation.threshold(validation)[0]
+        return test, answers["thresholds"] if "thresholds" in answers else self.validation.threshold(validation)[0]
 
     def randomisation(self, name: str) -> dict[str, dict[str, float]]:
         """Arch-D against single-task. A photo's counts are summed over the seeds, and swap together."""

@@ -9,11 +9,13 @@ import torch
 
 from dishlens.cookbook.book import Cookbook
 from dishlens.cookbook.filters import Filters
-from dishlens.cookbook.search import Query, Search
-from dishlens.model.heads import Heads
+from dishlens.cookbook.search import Search
+from dishlens.model.answer import Prediction
+from dishlens.model.crf import Marginals
+from dishlens.model.heads import build_heads
 from dishlens.runtime.backbone import Backbone
 from dishlens.runtime.checkpoint import Checkpoint
-from dishlens.training.calibration import fit_crf
+from dishlens.training.links import fit_ingredient_links
 from dishlens.training.start import Origin
 
 from . import descriptors
@@ -37,13 +39,13 @@ class Unseen:
 
     @cached_property
     def book(self) -> Cookbook:
-        return self.protocol.cookbook(self.bench, Checkpoint(Heads(self.train.spec), backbone(SIGLIP), self.text))
+        return self.protocol.cookbook(self.bench, Checkpoint(build_heads(self.train.spec), backbone(SIGLIP), self.text))
 
     @cached_property
     def crf(self) -> dict[str, torch.Tensor]:
         """It supplies the base rates. The search takes the couplings from the cookbook, as the paper does."""
-        heads = Heads(self.train.spec)
-        fit_crf(heads, [own for own in self.train.merged if own], seed=0)
+        heads = build_heads(self.train.spec)
+        fit_ingredient_links(heads, [own for own in self.train.merged if own], seed=0)
         return heads.crf.state_dict()
 
     def hand_crafted(self, kind: str) -> Rates:
@@ -58,13 +60,15 @@ class Unseen:
         heads = train_plain(name, self.protocol.seen[0], seed=seed, **choices)
         heads.crf.load_state_dict(self.crf)
         checkpoint, (vectors, photos) = Checkpoint(heads, backbone(name), None), self._vectors(name)
-        search = Search(self.protocol.with_photos(self.book, checkpoint, photos), checkpoint)
+        search = Search(self.protocol.with_photos(self.book, checkpoint, photos), checkpoint.heads)
         validation = self.protocol.seen[1]
         truth = Truth.of(validation, self.train.spec.dishes, heads.spec.recipe_ingredients, heads.spec.merged)
-        tried = refinements(search.crf, heads.merge(heads(features(validation, name)).ingredient_logits))
-        search.crf.strength.fill_(max(tried, key=lambda strength: truth.threshold(tried[strength])[1]))
-        queries = [search.query(vector) for vector in vectors]
-        unrefined = [replace(q, refined=q.merged_logits.sigmoid()) for q in queries if q.merged_logits is not None]
+        tried = refinements(search.heads.crf, heads.merge(heads(features(validation, name)).ingredient_logits))
+        search.heads.crf.coupling_weight.fill_(max(tried, key=lambda strength: truth.threshold(tried[strength])[1]))
+        queries = [Prediction.of(search.heads, vector) for vector in vectors]
+        unrefined = [
+            replace(q, refined=Marginals(None, heads.merge(q.out.ingredient_logits).sigmoid())) for q in queries
+        ]
         found = {
             method: _rates(self.protocol, search, queries, method) for method in ("photo", "ingredients", "fusion")
         }
@@ -76,23 +80,23 @@ class Unseen:
 
 def default_rates(bench: Bench, protocol: Protocol, network: Backbone, seed: int) -> Rates:
     """For heads that start from the backbone and the seen dishes' names, and from no starter recipe."""
-    origin = replace(Origin.bare(network, RUNTIME), starter={})
+    origin = replace(Origin.bare(network, RUNTIME), foods={})
     checkpoint = Checkpoint(train_default(origin, protocol.seen, seed), network, origin.text)
     assert not set(checkpoint.spec.dishes) & set(protocol.unseen)
     tower, book = network.tower(RUNTIME), protocol.cookbook(bench, checkpoint)
     vectors, photos = protocol.vectors(lambda split: split.features(tower, network.pixels, origin.feature_size))
     text_only, with_photos = (
-        Search(book, checkpoint),
-        Search(protocol.with_photos(book, checkpoint, photos), checkpoint),
+        Search(book, checkpoint.heads),
+        Search(protocol.with_photos(book, checkpoint, photos), checkpoint.heads),
     )
-    queries = [text_only.query(vector) for vector in vectors]
+    queries = [Prediction.of(text_only.heads, vector) for vector in vectors]
     return {
         "default": _rates(protocol, text_only, queries, "default"),
         "default_with_photos": _rates(protocol, with_photos, queries, "default"),
     }
 
 
-def _rates(protocol: Protocol, search: Search, queries: list[Query], method: str) -> dict[str, float]:
+def _rates(protocol: Protocol, search: Search, queries: list[Prediction], method: str) -> dict[str, float]:
     return protocol.hit_rates([row for row, _ in search.best(q, 10, method, Filters())] for q in queries)
 
 

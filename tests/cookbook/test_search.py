@@ -174,7 +174,7 @@ def test_a_large_book_refits_the_crf_among_its_own_ingredients(make_book, wide, 
 def test_only_a_large_cookbook_marks_down_titles_that_fit_the_usual_photo(book, lens, photo, monkeypatch):
     assert crowding(1) == crowding(1000) == 0 < crowding(5000) < crowding(10**6) == 1
     checkpoint = replace(lens.checkpoint, heads=copy.deepcopy(lens.heads))
-    checkpoint.heads.ranker.mean_photo[:] = book.tensors["text"][3]
+    checkpoint.heads.dishes.mean_photo[:] = book.tensors["text"][3]
     features = torch.from_numpy(lens(photo).features)
     small = Search(book, checkpoint.heads)
     monkeypatch.setattr(search_module, "crowding", lambda recipes: 1.0)

@@ -52,7 +52,9 @@ class Relations:
             return [False] * len(rows)
         embedded = torch.from_numpy(titles.numpy()[list(rows)]).float()
         name = heads.dishes.names[self.spec.dish_index[dish]]
-        similarity = normalize(embedded - heads.mean_name, dim=1) @ normalize(name - heads.mean_name, dim=0)
+        similarity = normalize(embedded - heads.dishes.mean_name, dim=1) @ normalize(
+            name - heads.dishes.mean_name, dim=0
+        )
         return (similarity >= heads.ranker.related_similarity).tolist()
 
     @cached_property

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 
 from ..errors import DishLensError
 from ..model.answer import Prediction
-from ..model.heads import Heads
+from ..model.heads import Heads, NamedHeads
 from ..model.ranker import RecipeQuery
 from . import METHODS, store
 from .book import Cookbook
@@ -76,8 +76,10 @@ class Search:
 
     def _query(self, prediction: Prediction, method: str) -> RecipeQuery:
         query = self.heads.recipe_query(prediction.out, prediction.refined, prediction.corrections)
-        if query.title is not None:
-            hubness = self.crowding * self.ranker.hubness_penalty * self.ranker.title_weight * self.ranker.mean_photo
+        if query.title is not None and isinstance(self.heads, NamedHeads):
+            hubness = (
+                self.crowding * self.ranker.hubness_penalty * self.ranker.title_weight * self.heads.dishes.mean_photo
+            )
             query = query._replace(title=query.title - hubness)
         elif method == "text":
             raise DishLensError("this model has no text tower, so it cannot search by text. Use another method.")

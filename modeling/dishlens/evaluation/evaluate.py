@@ -63,13 +63,13 @@ def score_model(checkpoint: Checkpoint, examples: Examples, runtime: Runtime) ->
     backbone = checkpoint.backbone
     features = examples.features(backbone.tower(runtime), backbone.pixels, checkpoint.spec.feature_size)
     scores = score(checkpoint.heads, examples, features)
-    if retrieval := _retrieval(checkpoint, examples, features, runtime):
-        scores.figures["retrieval"] = retrieval
+    if found := retrieval(checkpoint, examples, features, runtime):
+        scores.figures["retrieval"] = found
     return scores
 
 
 @torch.no_grad()
-def _retrieval(checkpoint: Checkpoint, examples: Examples, features: torch.Tensor, runtime: Runtime) -> dict[str, Any]:
+def retrieval(checkpoint: Checkpoint, examples: Examples, features: torch.Tensor, runtime: Runtime) -> dict[str, Any]:
     """Each photo searches the text of the split's recipes. Recall finds its own; a hit is any of its dish's."""
     recipes = {at: recipe for at in range(len(examples)) if (recipe := examples.recipe(at))}
     distinct = {(recipe.title, recipe.ingredients): at for at, recipe in recipes.items()}

@@ -27,7 +27,12 @@ class DishClassifier(WithBuffers):
             names=torch.zeros(len(spec.dishes), spec.text_size),
             commonness=torch.zeros(len(spec.dishes)),
             name_scale=90.0,
-            commonness_weight=1.0,
+            commonness_weight=0.6,
+            # A name that half fits every photo is marked down, for as much as being a typical name does not explain.
+            mean_photo=torch.zeros(spec.text_size),
+            mean_name=torch.zeros(spec.text_size),
+            hubness_penalty=0.0,
+            mean_name_weight=0.0,
             # Statistics of the photos' unit vectors. They add up, so more photos can join without the earlier ones.
             counts=torch.zeros(taught),
             means=torch.zeros(taught, size),
@@ -52,7 +57,8 @@ class DishClassifier(WithBuffers):
         return positions(self.spec.dish_index[label] for label in self.spec.taught)
 
     def name_logits(self, embeds: torch.Tensor, rows: torch.Tensor | slice = slice(None)) -> torch.Tensor:
-        return self.name_scale * embeds[:, : self.names.shape[1]] @ self.names[rows].T
+        offset = self.mean_name_weight * self.mean_name - self.hubness_penalty * self.mean_photo
+        return self.name_scale * (embeds[:, : self.names.shape[1]] + offset) @ self.names[rows].T
 
     def taught_logits(self, embeds: torch.Tensor, by_name: torch.Tensor, by_network: torch.Tensor) -> torch.Tensor:
         """(batch, taught dishes). They compare only with each other."""

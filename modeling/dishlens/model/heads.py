@@ -194,7 +194,7 @@ class NamedHeads(PaperHeads):
             title = title + ranker.corrected_ingredient_title_weight * fine @ self.ingredient_names
         if refined.dishes is not None:
             dishes, names = refined.dishes.exp(), self.dishes.names
-            title = title + ranker.dish_title_weight * (dishes @ names - self.mean_name)
+            title = title + ranker.dish_title_weight * (dishes @ names - self.dishes.mean_name)
             if (change := self._dish_change(out, refined, corrections)) is not None:
                 title = title + ranker.corrected_dish_title_weight * change @ names
             if shares is not None and self.spec.single_ingredient:
@@ -202,10 +202,6 @@ class NamedHeads(PaperHeads):
                 used = torch.zeros_like(shares).index_add(1, ingredient, dishes[:, plain])
                 listed = ranker.single_ingredient_weight * used + (0 if listed is None else listed)
         return query._replace(title=title, shares=shares, listed=listed)
-
-    @property
-    def mean_name(self) -> torch.Tensor:
-        return self.dishes.names[:: len(self.dishes.names) // 200 + 1].mean(0)
 
     @cached_property
     def _single_ingredients(self) -> torch.Tensor:

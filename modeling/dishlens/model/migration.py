@@ -15,7 +15,7 @@ _RENAMED = {
     "centre": "feature_mean",
     "spread": "feature_std",
     "leniency": "threshold_exponent",
-    "usual_photo": "ranker.mean_photo",
+    "usual_photo": "dishes.mean_photo",
     "encoder": "network.autoencoder.encoder",
     "decoder": "network.autoencoder.decoder",
     "crf.strength": "crf.coupling_weight",
@@ -59,6 +59,7 @@ def _dishes(heads: Heads, old: Tensors) -> Tensors:
     length = _ASSUMED_LENGTH * old["spread"] * heads.spec.feature_size**0.5
     return {
         "dishes.names": old["dishes.names"] + old["dishes.shift"],
+        "dishes.mean_name": old["dishes.names"].mean(0),
         "dishes.counts": _ASSUMED_PHOTOS * has_photos.float(),
         "dishes.means": old["centre"] + length * old["dishes.prototypes"],
         "dishes.weight": weight,

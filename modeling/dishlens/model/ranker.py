@@ -79,7 +79,6 @@ class RecipeRanker(WithBuffers):
             # In a large cookbook, titles that half fit every photo, and titles like a better one, are marked down.
             hubness_penalty=0.7,
             mmr_weight=4.0,
-            mean_photo=torch.zeros(spec.text_size),
             duplicate_overlap=0.7,  # The share of their ingredients from which two recipes of one title are one.
             duplicate_similarity=0.85,  # The cosine from which two titles are one.
             related_similarity=0.4,  # The centred cosine from which a title is related to a dish's name.

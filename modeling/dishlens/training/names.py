@@ -16,10 +16,10 @@ Encoder = Callable[[Sequence[str], str], torch.Tensor]
 
 
 def dish_prompts(food: Food) -> list[str]:
-    """Five texts whose embeddings are averaged. The plain name counts twice."""
-    plain = f"this is a photo of {food.name}."
+    """Texts whose embeddings are averaged. The plain name and the list of all names count twice."""
+    plain, every_name = f"this is a photo of {food.name}.", ", ".join([food.name, *food.other_names])
     looks = f"{food.name}: {food.looks}" if food.looks else plain
-    return [plain, plain, looks, (*food.other_names, food.name)[0], ", ".join([food.name, *food.other_names])]
+    return [plain, plain, looks, (*food.other_names, food.name)[0], every_name, every_name]
 
 
 def scene_prompts() -> tuple[list[str], list[str]]:

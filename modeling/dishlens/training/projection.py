@@ -11,7 +11,6 @@ from ..model.projection import Bags, RecipeToImageProjection
 from .targets import Split, evenly
 
 ENOUGH_TO_BEGIN, ENOUGH_TO_ADAPT = 300, 50  # Recipes.
-ENOUGH_FOR_A_MEAN = 2000  # With fewer, the mean photo is one cuisine's, and would count against that cuisine.
 MOST_RECIPES, MOST_NEW_WORDS = 30_000, 5000  # These bound the memory.
 FEWEST_USES = 3
 RIDGE = 2.0
@@ -29,8 +28,6 @@ def fit_projection(heads: Heads, train: Split) -> None:
     inputs = heads.standardise(train.features[train.recipes[which]])[1]
     if old is None:
         old = _begin(inputs, titles)
-        if len(train.recipes) >= ENOUGH_FOR_A_MEAN:
-            heads.ranker.mean_photo[:] = heads.feature_mean
     new = _with_words(old, bags)
     if not len(new.words):
         return

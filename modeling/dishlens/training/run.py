@@ -101,7 +101,7 @@ def train(
         if not is_main:
             return None
         command = _command(photos, output, preset, columns, books, {**choices, "overwrite": overwrite})
-        record = _record(fitted, photos, chosen, command)
+        record = training_record(fitted, photos, chosen, command)
         if not photos.own_validation:
             fitted.learn_validation()
         _save(output, fitted, record, given or _inherited(origin, settings, fitted), runtime)
@@ -180,7 +180,7 @@ def _command(
     return shlex.join(words)
 
 
-def _record(fitted: Fitted, photos: PhotoData, settings: Settings, command: str) -> dict[str, Any]:
+def training_record(fitted: Fitted, photos: PhotoData, settings: Settings, command: str) -> dict[str, Any]:
     held_out, heads = fitted.validation, fitted.checkpoint.heads
     return {
         "command": command,

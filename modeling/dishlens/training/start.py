@@ -28,6 +28,7 @@ from .transplant import transplant
 
 log = logging.getLogger(__name__)
 
+ENOUGH_FOR_A_MEAN_PHOTO = 2000  # Recipes. With fewer, the mean is one cuisine's, and would count against that cuisine.
 _SHAPE = ("architecture", "plain", "width", "ingredient_width")
 
 
@@ -174,6 +175,8 @@ def _start_from_names(heads: NamedHeads, origin: Origin, labels: Labels, train: 
         embeds = heads.standardise(train.features[evenly(len(train), 5000)])[0]
         heads.feature_mean[:] = embeds.mean(0)
         heads.feature_std.fill_((embeds - heads.feature_mean).std().clamp(min=1e-4))
+        if heads.spec.text_size and len(train.recipes) >= ENOUGH_FOR_A_MEAN_PHOTO:
+            heads.dishes.mean_photo[:] = heads.feature_mean
         if not train.with_ingredients:  # The network learns nothing of ingredients, so the dish must say.
             heads.crf.recipe_link_logit.copy_(heads.crf.stated_link_logit)
     heads.dishes.commonness[:] = torch.tensor([food.commonness for food in labels.dishes])
@@ -183,6 +186,7 @@ def _start_from_names(heads: NamedHeads, origin: Origin, labels: Labels, train: 
             heads.ingredient_names[:] = origin.names.of_ingredients(heads.spec.ingredients)
         if labels.dishes:
             heads.dishes.names[:] = origin.names.of_dishes(labels.dishes, labels.known_as)
+            heads.dishes.mean_name[:] = heads.dishes.names.mean(0)
 
 
 def _copy_vgg_dense_layers(heads: Heads, backbone: Backbone) -> None:

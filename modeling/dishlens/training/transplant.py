@@ -7,6 +7,7 @@ import numpy as np
 from ..model.heads import Heads
 
 Pairs = tuple[list[int], list[int]]  # Places among the old labels, and the same labels' places among the new.
+_FROM_PHOTOS = ("counts", "means", "scatter", "weight", "bias", "taught_scale", "network_weight", "familiarity_bias")
 
 
 def _pairs(before: Sequence[str], after: Sequence[str | None]) -> Pairs:
@@ -27,7 +28,7 @@ def transplant(old: Heads, new: Heads, known_as: Mapping[str, str], keep_photos:
     merged = _pairs(old.spec.recipe_ingredients, spec.recipe_ingredients)
     # The axes of the tensors whose names start so. The first match counts.
     axes: dict[tuple[str, ...], tuple[Pairs, ...]] = {
-        ("dishes.scatter", "dishes.origin"): (),
+        ("dishes.scatter", "dishes.origin", "dishes.mean_photo", "dishes.mean_name"): (),
         ("dishes.names", "dishes.commonness", "crf.list_counts", "crf.link_source"): (dishes,),
         ("dishes.",): (taught,),
         ("crf.frequencies",): (dishes, merged),
@@ -38,13 +39,10 @@ def transplant(old: Heads, new: Heads, known_as: Mapping[str, str], keep_photos:
     }
     before = old.state_dict()
     for name, tensor in new.state_dict().items():
-        if name.startswith("dishes.") and not keep_photos and name not in _ABOUT_NAMES:
+        if not keep_photos and name.removeprefix("dishes.") in _FROM_PHOTOS:
             continue
         own = next((axis for prefixes, axis in axes.items() if name.startswith(prefixes)), ())[: tensor.ndim]
         if name not in before or before[name].shape[len(own) :] != tensor.shape[len(own) :] or not tensor.numel():
             continue
         source, target = (np.ix_(*(axis[side] for axis in own)) for side in (0, 1))
         tensor[target] = before[name][source]
-
-
-_ABOUT_NAMES = ("dishes.names", "dishes.name_scale", "dishes.commonness", "dishes.commonness_weight")

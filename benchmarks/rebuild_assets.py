@@ -34,8 +34,9 @@ from dishlens.model.answer import describe_dishes  # noqa: E402
 from dishlens.model.heads import build_heads  # noqa: E402
 from dishlens.model.spec import FORMAT_VERSION, HeadSpec  # noqa: E402
 from dishlens.runtime import quantization  # noqa: E402
-from dishlens.runtime.backbone import LARGE, SMALL, Backbone  # noqa: E402
+from dishlens.runtime.backbone import LARGE, SMALL, WEIGHTS, Backbone  # noqa: E402
 from dishlens.runtime.checkpoint import BUILT_IN, BUILT_IN_MODELS, BUILT_IN_SMALL, HEADS_ONLY, RECORD, Checkpoint  # noqa: E402
+from dishlens.runtime.keys import weights_key  # noqa: E402
 from dishlens.runtime.text import TextEncoder  # noqa: E402
 from dishlens.runtime.tower import Runtime  # noqa: E402
 from dishlens.storage import staged  # noqa: E402
@@ -68,7 +69,7 @@ def calibrate_towers(data: Path) -> None:
     encoder = TextEncoder(backbone.text_source(), Runtime())
     prompts = [prompt for food in list(food_list().values())[::200] for prompt in dict.fromkeys(dish_prompts(food))]
     for key, network, inputs in (
-        (backbone.weights_key, backbone.module(), images),
+        (weights_key(backbone.folder / WEIGHTS, backbone.prefix)[0], backbone.module(), images),
         (encoder.source.key, encoder.network(), torch.from_numpy(encoder.tokenize(prompts))),
     ):
         save_file(quantization.calibrate(network, inputs.split(4)), quantization.calibration_path(key))
@@ -132,7 +133,7 @@ def choose_ranker(held_out: HeldOut, starter: Cookbook) -> None:
     for name in DISH_SETS:
         right = table.dishes.sums(held_out.right(name).float()) > 0
         tasks.append(ranking.RankingTask(held_out.split(name).features[right.any(1)], table, right[right.any(1)]))
-    ranking.fit_ranker(heads, tasks[1:2] + tasks[:1] + tasks[2:])
+    ranking.fit_ranker(heads, tasks)
 
 
 @torch.no_grad()

@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from dishlens.training.targets import Split
 
-from .networks import centre_and_spread
+from .networks import mean_and_std
 
 
 class CnnRnn(nn.Module):
@@ -21,7 +21,7 @@ class CnnRnn(nn.Module):
         self.end = len(spec.ingredients)  # This token also starts a path.
         counts = torch.tensor([at for own in train.ingredients for at in own or ()]).bincount(minlength=self.end)
         self.place = (-counts).argsort(stable=True).argsort().tolist()
-        self.centre, self.spread = centre_and_spread(train.features)
+        self.centre, self.spread = mean_and_std(train.features)
         self.photo = nn.Sequential(
             nn.Linear(spec.feature_size, spec.width), nn.ReLU(), nn.Dropout(spec.dropout), nn.Linear(spec.width, size)
         )

@@ -170,8 +170,13 @@ class DishLens:
 
         `stock` runs lime's own design with 1,000 samples. `progress` is told the samples done and their total.
         """
+        options: dict[str, Any] = {"samples": samples, "stock": stock, "seed": seed, "progress": progress}
+        return next(self.explain_steps(photo, label, early_maps=False, **options))
+
+    def explain_steps(self, photo: PhotoSource, label: str | None = None, **options: Any) -> Iterator["Explanation"]:
+        """Ever sharper maps: the first after 24 passes, and the last as `explain` gives it. Stop reading to stop it."""
         target = None if label is None or not label.strip() else self._labels.target(label)
-        return self._explainer(photo, target, samples=samples, stock=stock, seed=seed, progress=progress)
+        return self._explainer(photo, target, **{"early_maps": True, **options})
 
     @cached_property
     def model(self) -> "DishLensModel":

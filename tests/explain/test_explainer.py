@@ -29,8 +29,10 @@ class Detector:
 def test_a_signal_planted_in_each_region_is_found(stock, count):
     regions = segment(NOISE)
     for planted in range(regions.max() + 1):
-        drawn = Explainer(Detector(regions == planted), None, PixelSpec(64)).samples(NOISE, count, stock, seed=0)
-        weights = fit(drawn.shown, drawn.features[:, 0].numpy(), stock, seed=0)
+        shown = design(count, regions.max() + 1, stock, seed=0)
+        features = Explainer(Detector(regions == planted), None, PixelSpec(64)).ask(NOISE, regions, shown)
+        weights = fit(shown, features[:, 0].numpy(), stock, seed=0)
+        assert stock or fit(shown[:24], features[:24, 0].numpy(), stock, seed=0).argmax() == planted
         assert weights.argmax() == planted
         assert np.abs(np.delete(weights, planted)).max() < 0.2 * weights[planted]
 
@@ -46,7 +48,7 @@ def test_there_are_enough_regions_numbered_from_zero(image):
 def test_the_design_is_balanced_and_paired():
     shown = design(64, 28, stock=False, seed=3)
     signs = 2 * shown - 1
-    assert shown[0].all() and (shown[::2] != shown[1::2]).all()
+    assert shown[0].all() and (shown[:32] != shown[32:]).all()
     assert np.array_equal(signs.T @ signs, 64 * np.eye(28))
 
 
@@ -64,6 +66,16 @@ def test_a_second_label_reuses_the_samples(tiny_model, photo):
     ingredient = lens.explain(photo, "aubergine", progress=lambda *counts: calls.append(counts))
     assert not calls and (ingredient.label, ingredient.kind) == ("eggplant", "ingredient")
     assert not np.allclose(dish.weights, ingredient.weights)
+
+
+def test_a_first_map_comes_within_25_passes_and_the_last_is_the_usual_one(lens, tiny_model, photo):
+    passes = []
+    steps = DishLens.from_pretrained(tiny_model).explain_steps(photo, progress=lambda done, _: passes.append(done))
+    first = next(steps)
+    assert max(passes) <= 25
+    *_, last = steps
+    assert passes == sorted(set(passes)) and np.allclose(last.weights, lens.explain(photo).weights, atol=1e-4)
+    assert np.corrcoef(first.weights, last.weights)[0, 1] > 0.3
 
 
 def test_segments_cover_the_whole_upright_photo(lens, tmp_path):

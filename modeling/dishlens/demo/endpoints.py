@@ -98,11 +98,13 @@ class Endpoints:
                 answer["preview"] = views.data_uri(_small(source))
             return answer | views.results(self.lens, analysis, options) if answer["food"] else answer
 
-    def page_map(self, photo: Any, label: str) -> str:
+    def page_map(self, photo: Any, label: str) -> Iterator[str]:
+        """Ever sharper maps."""
         progress = gr.Progress()
         with _explained():
-            why = self.lens.explain(self._chosen(photo), _label(label), progress=lambda *counts: progress(counts))
-        return views.data_uri(why.image)
+            source, target = self._chosen(photo), _label(label)
+            for why in self.lens.explain_steps(source, target, progress=lambda *counts: progress(counts)):
+                yield views.data_uri(why.image)
 
     def _look(self, source: Path | bytes) -> Analysis:
         return self.lens(source, top_recipes=0)

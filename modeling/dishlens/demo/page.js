@@ -121,14 +121,16 @@ function drawMap() {
   bar.value = 0;
   status.textContent = "Preparing the map…";
   const mine = visit;
+  const show = (picture) => Object.assign(map, { src: picture, alt: `LIME map for ${text}`, hidden: false });
   maps.call(async () => [await photoOf(mine), value], {
     waiting: (rank) => (status.textContent = `Waiting behind ${rank} more…`),
     progress({ index, length }) {
       bar.value = index / length;
       status.textContent = `Hiding regions: ${index} of ${length}`;
     },
+    partly: show,
     done(picture) {
-      Object.assign(map, { src: picture, alt: `LIME map for ${text}`, hidden: false });
+      show(picture);
       $("#map-wait").hidden = true;
     },
     failed(problem) {

@@ -55,6 +55,10 @@ class Lane {
         if (message.event_id !== event_id) return;
         if (message.msg === "estimation" && message.rank > 0) tell("waiting", message.rank);
         if (message.msg === "progress") tell("progress", message.progress_data[0]);
+        if (message.msg === "process_generating" && message.success) {
+          const [news] = message.output.data; // After the first, Gradio sends edits, each [action, path, value].
+          if (news.length) tell("partly", Array.isArray(news) ? news[0][2] : news);
+        }
         if (message.msg !== "process_completed") return;
         if (message.success) resolve(message.output.data[0]);
         else reject(new Error(message.output?.error ?? "Something went wrong on the server."));

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 HERE = Path(__file__).parent
 BARS = 12  # The likeliest ingredients shown, besides any that the CRF or the visitor put in or took out.
-UNSURE = 0.4
 
 
 @dataclass(frozen=True)
@@ -70,9 +69,9 @@ def results(lens: DishLens, analysis: Analysis, options: dict[str, Any]) -> dict
     cards = [(match, lens.cookbook[match.row]) for match in analysis.recipes]
     return {
         "panels": {
-            "dish": str(parts.dish(analysis, UNSURE)),
+            "dish": str(parts.dish(analysis)),
             "ingredients": str(parts.ingredients(bars)),
-            "recipes": str(parts.recipes(cards, lens.spec.staples, bool(bars))),
+            "recipes": str(parts.filters(analysis.filters) + parts.recipes(cards, lens.spec.staples, bool(bars))),
         },
         "present": [bar.label for bar in bars if bar.evidence > 0],
         "absent": [bar.label for bar in bars if bar.evidence < 0],

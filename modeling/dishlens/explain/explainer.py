@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,7 @@ from .picture import Explanation
 from .sampling import blank_out, design, segment
 
 SAMPLES, STOCK_SAMPLES, MAX_SAMPLES = 80, 1000, 10_000
+EARLY_SAMPLES = (24, 32, 64)
 PICTURE_SIDE = 1024
 MOST_LOG_ODDS = 6.0
 REMEMBERED = 16  # Photos whose samples are kept, so that a map for another label needs no backbone.
@@ -32,7 +33,7 @@ Progress = Callable[[int, int], None]
 
 @dataclass
 class Samples:
-    """Which regions each sample shows, and the backbone's vector for it. The first is the whole photo."""
+    """Which regions each sample shows, and the backbone's vectors so far. The first is the whole photo."""
 
     regions: np.ndarray
     shown: np.ndarray
@@ -54,23 +55,26 @@ class Explainer:
         stock: bool = False,
         seed: int = 0,
         progress: Progress | None = None,
-    ) -> Explanation:
+        early_maps: bool = False,
+    ) -> Iterator[Explanation]:
+        """The map, after rougher ones from the samples so far if `early_maps` are asked for."""
         count = samples if samples is not None else STOCK_SAMPLES if stock else SAMPLES
         if not 8 <= count <= MAX_SAMPLES:
             raise DishLensError(f"expected between 8 and {MAX_SAMPLES:,} samples, found {count}")
         photo = load_photo(source, self.pixels.min_side)
-        drawn = self.samples(self.pixels.resize(photo), count, stock, seed, progress)
-        kind, label = target or self._likeliest(drawn.features[:1])
-        weights = fit(drawn.shown, self.log_odds(drawn.features, kind, label), stock, seed)
-        size = photo.info["whole_size"]
+        drawn, size = self._samples(image := self.pixels.resize(photo), count, stock, seed), photo.info["whole_size"]
         if size != photo.size:
             photo = load_photo(source, PICTURE_SIDE * 2 // 3)
         photo.thumbnail((PICTURE_SIDE, PICTURE_SIDE), Image.Resampling.BILINEAR)
-        return Explanation(label, kind, weights, photo, drawn.regions, size)
+        if target is None:
+            target = self._likeliest(self._features(image, drawn, 1, None))
+        kind, label = target
+        early = [stage for stage in EARLY_SAMPLES if early_maps and len(drawn.features) <= stage < count]
+        for stage in (*early, count):
+            log_odds = self.log_odds(self._features(image, drawn, stage, progress), kind, label)
+            yield Explanation(label, kind, fit(drawn.shown[:stage], log_odds, stock, seed), photo, drawn.regions, size)
 
-    def samples(
-        self, image: np.ndarray, count: int, stock: bool, seed: int, progress: Progress | None = None
-    ) -> Samples:
+    def _samples(self, image: np.ndarray, count: int, stock: bool, seed: int) -> Samples:
         key = (xxhash.xxh3_128_intdigest(image.tobytes()), count, stock, seed)
         with self._lock:
             if key in self._recent:
@@ -78,12 +82,20 @@ class Explainer:
                 return self._recent[key]
         regions = segment(image)
         shown = design(count, int(regions.max()) + 1, stock, seed)
-        drawn = Samples(regions, shown, self.ask(image, regions, shown, progress))
         with self._lock:
-            self._recent[key] = drawn
+            drawn = self._recent.setdefault(key, Samples(regions, shown, torch.zeros(0, self.heads.spec.feature_size)))
             if len(self._recent) > REMEMBERED:
                 self._recent.popitem(last=False)
         return drawn
+
+    def _features(self, image: np.ndarray, drawn: Samples, count: int, progress: Progress | None) -> torch.Tensor:
+        """Those of the first `count` samples. Only the ones that no earlier map has used are computed."""
+        known, total = drawn.features, len(drawn.shown)
+        if (done := len(known)) < count:
+            report = progress and (lambda more, _: progress(done + more, total))
+            known = torch.cat([known, self.ask(image, drawn.regions, drawn.shown[done:count], report)])
+            drawn.features = max(known, drawn.features, key=len)
+        return known[:count]
 
     def ask(
         self, image: np.ndarray, regions: np.ndarray, shown: np.ndarray, progress: Progress | None = None

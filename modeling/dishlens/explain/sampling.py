@@ -45,8 +45,9 @@ def blank_out(image: np.ndarray, regions: np.ndarray) -> np.ndarray:
 def design(samples: int, regions: int, stock: bool, seed: int) -> np.ndarray:
     """Samples by regions, 1 where a region is shown. The first sample shows all.
 
-    lime tosses a coin for each. Ours takes the rows of a Hadamard matrix, each followed by its complement: any two
-    regions are then seen in every combination equally often, and the joint effects of pairs cancel from the weights.
+    lime tosses a coin for each. Ours takes the rows of a Hadamard matrix, which alone give an early map, and then
+    their complements: any two regions are then seen in every combination equally often, and the joint effects of
+    pairs cancel from the weights. Further samples come in complementary pairs.
     """
     if stock:
         shown = np.random.RandomState(seed).randint(0, 2, (samples, regions))
@@ -57,5 +58,5 @@ def design(samples: int, regions: int, stock: bool, seed: int) -> np.ndarray:
     for block in range(-(-samples // (2 * len(matrix)))):
         rows = matrix[:, generator.permutation(MAX_REGIONS)[:regions]]
         rows = rows ^ (generator.random(regions) < 0.5) if block else rows
-        blocks.append(np.stack([rows, ~rows], 1).reshape(-1, regions))
+        blocks.append(np.stack([rows, ~rows], 1 if block else 0).reshape(-1, regions))
     return np.concatenate(blocks)[:samples].astype(np.int64)

@@ -43,7 +43,7 @@ class HeldOut:
     part: str
 
     def __post_init__(self) -> None:
-        self.split = cache(self._split)
+        self.split, self.right = cache(self._split), cache(self._right)
 
     def _split(self, name: str) -> Split:
         examples, backbone, spec = (
@@ -54,7 +54,7 @@ class HeldOut:
         features = examples.features(backbone.tower(Runtime()), backbone.pixels, spec.feature_size)
         return Split.of(examples, spec, features, TextEncoder(self.checkpoint.text, Runtime()), None)
 
-    def right(self, name: str) -> torch.Tensor:
+    def _right(self, name: str) -> torch.Tensor:
         """(photos, dishes): the right answers for each photo."""
         spec, labels = self.checkpoint.spec, self.split(name).examples.column("category")
         answers, right = (

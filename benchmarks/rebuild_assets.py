@@ -54,6 +54,7 @@ SETS = ("recipes5k", "epicurious", "chinese20")
 DISH_SET_WEIGHTS = {"everyday": 1.0, "recipes5k": 0.5, "chinese20": 0.5}
 OTHER_COOKBOOK_REPEATS = 3  # They are small, and stand for every cuisine that the network did not train on.
 RIGHT_WHEN_CONFIDENT = 0.91
+MEAN_PHOTOS, FEWEST_FOR_A_MEAN = Path(__file__).parent.parent / "tests" / "fixtures" / "mean-photos.safetensors", 5
 
 
 def calibrate_towers(data: Path) -> None:
@@ -170,6 +171,22 @@ def rebuild_heads(name: str, data: Path) -> None:
     save_heads(name, checkpoint, record | {"validation": score(checkpoint.heads, examples, features).figures})
 
 
+def save_mean_photos(data: Path) -> None:
+    """The tests' stand-ins for real photos: each dish's mean vector over its validation photos."""
+    tensors, right = {}, {}
+    for name in BACKBONES:
+        held_out, rows = HeldOut(data, Checkpoint.load(name), "validation"), {}
+        for one in ("everyday", "recipes5k"):
+            split, dishes = held_out.split(one), np.array(held_out.checkpoint.spec.dishes)
+            labels = np.array(split.examples.column("category"))
+            for label in np.unique(labels).tolist():
+                if (own := labels == label).sum() >= FEWEST_FOR_A_MEAN:
+                    rows[label] = split.features[own].float().mean(0)
+                    right[label] = dishes[held_out.right(one)[own.argmax()]].tolist()
+        tensors[name] = torch.stack([rows[label] for label in right]).half()
+    save_file(tensors, MEAN_PHOTOS, {"right": json.dumps(right)})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", nargs="?", type=Path, metavar="DATA_FOLDER")
@@ -182,6 +199,8 @@ def main() -> None:
         rebuild_starter(name)
         if options.data:
             rebuild_heads(name, options.data)
+    if options.data and not options.model:
+        save_mean_photos(options.data)
 
 
 if __name__ == "__main__":

@@ -82,6 +82,7 @@ def rebuild_starter(name: str) -> None:
     towers = Checkpoint(build_heads(HeadSpec(text.size)), backbone, text)
     entries = (Entry(recipe, place_key("starter")) for recipe in starter_recipes())
     report = build_index(entries, STARTERS / name, towers, Runtime(), overwrite=True, about={"model_written": True})
+    (STARTERS / name / ".dishlens.json").unlink()  # The record of what was written, which a package does not need.
     print(report.summary())
 
 

@@ -34,6 +34,7 @@ from dishlens.cookbook.entries import Entry
 from dishlens.cookbook.filters import Filters
 from dishlens.cookbook.readers import read_recipes
 from dishlens.cookbook.recipe import Recipe
+from dishlens.model.answer import Prediction
 from dishlens.runtime.checkpoint import Checkpoint
 from dishlens.runtime.text import TextEncoder
 from dishlens.runtime.tower import Runtime
@@ -84,7 +85,7 @@ def measure_search(folder: Path, data: Path) -> dict[str, float]:
         photos = next(file.iter_batches(PHOTOS, columns=["image"]))[0].to_pylist()
     starter = DishLens.from_pretrained()
     pixels = [np.stack([starter.checkpoint.backbone.pixels.read(photo["bytes"])]) for photo in photos]
-    queries = [starter.search.query(starter.tower(one)[0]) for one in pixels]
+    queries = [Prediction.of(starter.heads, starter.tower(one)[0]) for one in pixels]
 
     before, start = megabytes("VmRSS"), time.perf_counter()
     lens = DishLens(starter.checkpoint, Cookbook(folder), Runtime())

@@ -36,7 +36,7 @@ def shipped(name, real_lens):
 
 
 def mean_photos(name):
-    """For each of many dishes, an analysis that holds the mean vector of its validation photos, and the right labels."""
+    """For many dishes, an analysis that holds the mean vector of its validation photos, and the right labels."""
     blank = Analysis(None, None, False, None, [], [], [], [], np.zeros(0))
     with safe_open(ROOT / "tests" / "fixtures" / "mean-photos.safetensors", "np") as file:
         vectors, right = file.get_tensor(name).astype(np.float32), json.loads(file.metadata()["right"])
@@ -148,6 +148,9 @@ def test_real_dishes(real_lens, shared_data):
     rows = pq.read_table(next((shared_data / "chinese20").glob("validation-*.parquet"))).to_pylist()[::10]
     found, names = real_lens([row["image"]["bytes"] for row in rows]), real_lens.dish_names()
     assert all(analysis.is_food for analysis in found)
-    assert sum(names[row["name_zh"]] in [c.label for c in one.categories] for row, one in zip(rows, found, strict=True)) >= 18
+    assert (
+        sum(names[row["name_zh"]] in [c.label for c in one.categories] for row, one in zip(rows, found, strict=True))
+        >= 18
+    )
     assert found[0].recipes[0].title == "Mapo Tofu" and found[0].refined[0].label == "tofu"
     assert real_lens.explain(rows[0]["image"]["bytes"], samples=16).weights.max() > 0

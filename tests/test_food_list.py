@@ -2,10 +2,10 @@ import json
 import tomllib
 from collections import Counter
 
-import food_checks
 import pyarrow.parquet as pq
 import pytest
 
+import food_checks
 from conftest import ROOT
 from dishlens.foods import FOOD_FILES, food_list, starter_recipes
 from dishlens.ingredients import Vocabulary

@@ -17,14 +17,15 @@ from ..ingredients import Ingredient, Vocabulary
 from ..model.projection import Bags
 from ..model.spec import check_format
 from ..runtime.backbone import read_json, read_tensors
-from ..runtime.checkpoint import ASSETS
+from ..runtime.checkpoint import ASSETS, BUILT_IN
 from ..runtime.fetch import fetch
 from ..storage import recover
 from . import bags, store
 from .layout import is_index
 from .recipe import Recipe
 
-STARTER = ASSETS / "starter"
+STARTERS = ASSETS / "starter"  # An index for each built-in model.
+STARTER = STARTERS / BUILT_IN
 
 
 class Cookbook:

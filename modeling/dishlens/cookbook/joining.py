@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DishLensError
-from ..runtime.checkpoint import Checkpoint
+from ..runtime.backbone import SMALL
+from ..runtime.checkpoint import BUILT_IN_SMALL, Checkpoint
 from ..runtime.keys import digest, file_digest
 from ..runtime.tower import Runtime
 from ..storage import cache_folder, locked
 from . import store
-from .book import STARTER, Cookbook
+from .book import STARTER, STARTERS, Cookbook
 from .layout import is_index
 
 STARTER_NAME = "starter"
@@ -22,7 +23,8 @@ Source = str | os.PathLike[str]
 
 def starter_folder(checkpoint: Checkpoint | None = None) -> Path:
     """The shipped starter index that suits a model best."""
-    return STARTER
+    text = checkpoint and checkpoint.text
+    return STARTERS / BUILT_IN_SMALL if text and text.name == SMALL else STARTER
 
 
 def is_starter(source: Source) -> bool:

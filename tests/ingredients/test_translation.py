@@ -38,7 +38,11 @@ with (Path(dishlens.__file__).parent / "assets" / "translations.csv").open(encod
         ("olio extravergine d'oliva", "olive oil"),
         ("pan de molde", "bread"),
         ("pane raffermo", "bread"),
+        ("500 g Rind", "beef"),
         ("a pan", ""),
+        ("the sauce", ""),
+        ("rinds", ""),
+        ("10 more", ""),
         ("Bundt pan", ""),
         ("rind removed", ""),
         ("1 tarte tatin pan", ""),
@@ -53,6 +57,23 @@ with (Path(dishlens.__file__).parent / "assets" / "translations.csv").open(encod
 )
 def test_line(line, names):
     assert "|".join(VOCABULARY.match(line)) == names
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("lime juice", "Limettensaft|jus de citron vert|zumo de lima|succo di lime"),
+        ("orange zest", "Orangenschale|zeste d'orange|ralladura de naranja|scorza d'arancia"),
+        ("red wine vinegar", "Rotweinessig|vinaigre de vin rouge|vinagre de vino tinto|aceto di vino rosso"),
+        ("peanut oil", "Erdnussöl|huile d'arachide|aceite de cacahuete|olio di arachidi"),
+        ("fish sauce", "Fischsauce|sauce de poisson|salsa de pescado|salsa di pesce"),
+        ("corn syrup", "Maissirup|sirop de maïs|jarabe de maíz|sciroppo di mais"),
+        ("orange liqueur", "Orangenlikör|liqueur d'orange|licor de naranja|liquore di arancia"),
+        ("mozzarella", "1 Kugel Mozzarella|125 g de mozzarella|queso mozzarella rallado|125 g di mozzarella"),
+    ],
+)
+def test_names_are_put_together_from_their_words(name, lines):
+    assert [VOCABULARY.match(line) for line in lines.split("|")] == [(name,)] * 4
 
 
 @pytest.mark.parametrize(

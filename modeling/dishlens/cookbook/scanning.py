@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from ..ingredients.words import IRREGULAR
 from .book import Cookbook
 
 _SIGNS = {"&": "and", "+": "and", "/": "or"}
+_WORDS_A_PATTERN = 600  # Far more outgrow the memory of RE2's fast matcher.
 _NOT_PLAIN = r"[^\x00-\x7f]|['`]"
 _SILENT = r"['’`\x{ad}\x{300}-\x{344}\x{346}-\x{36f}]"
 _FOLDS_TO_OTHER_LETTERS = r"[ß\x{345}]"
@@ -32,7 +34,7 @@ def scan(
     sifts the lines by those, far faster than Python can split them. `test` also gets the recipe's `context` fields.
     """
     found = np.zeros(len(book), bool) if known is None else known.copy()
-    pattern = _pattern(needed, fragments)
+    patterns = _patterns(needed, fragments)
     for first, table in book.parts(*dict.fromkeys([*columns, *context])):
         beside = [table[name].chunk(0) for name in context]
         for column in (table[name].chunk(0) for name in columns):
@@ -41,23 +43,25 @@ def scan(
             owners = np.from_dlpack(pc.list_parent_indices(column)) if is_list else np.arange(len(column))
             rows = first + owners.astype(np.int64)
             lines, rows = _kept(lines, rows, np.flatnonzero(~found[rows]))
-            lines, rows = _kept(lines, rows, _holding(lines, f"{pattern}|{_NOT_PLAIN}"))
+            lines, rows = _kept(lines, rows, _holding(lines, patterns, _NOT_PLAIN))
             plain = pc.utf8_normalize(pc.replace_substring(lines, "™", " "), "NFKD")
             plain = pc.replace_substring_regex(plain, _SILENT, "")
-            lines, rows = _kept(lines, rows, _holding(plain, f"{pattern}|{_FOLDS_TO_OTHER_LETTERS}"))
+            lines, rows = _kept(lines, rows, _holding(plain, patterns, _FOLDS_TO_OTHER_LETTERS))
             for line, row in zip(lines.to_pylist(), rows.tolist(), strict=True):
                 if not found[row] and test(line, *(field[row - first].as_py() for field in beside)):
                     found[row] = True
     return found
 
 
-def _pattern(words: Iterable[str], fragments: Iterable[str]) -> str:
+def _patterns(words: Iterable[str], fragments: Iterable[str]) -> list[str]:
     spellings = _unfolded(words)
-    whole = {text for text in spellings if re.fullmatch("[a-z]{1,40}", text)}
-    patterns = [re.escape(text[:40]) for text in sorted((spellings - whole) | _unfolded(fragments))]
-    if whole:
-        patterns.append(f"(?:^|[^a-z])(?:{'|'.join(sorted(whole))})e?y?s?(?:[^a-z]|$)")
-    return "|".join(patterns)
+    whole = sorted(text for text in spellings if re.fullmatch("[a-z]{1,40}", text))
+    others = [re.escape(text[:40]) for text in sorted(spellings.difference(whole) | _unfolded(fragments))]
+    groups = (whole[at : at + _WORDS_A_PATTERN] for at in range(0, len(whole), _WORDS_A_PATTERN))
+    patterns = [f"(?:^|[^a-z])(?:{'|'.join(group)})e?y?s?(?:[^a-z]|$)" for group in groups]
+    if len(whole) + len(others) <= _WORDS_A_PATTERN:
+        return ["|".join(patterns + others)]
+    return [*patterns, "|".join(others)] if others else patterns
 
 
 def _unfolded(words: Iterable[str]) -> set[str]:
@@ -68,8 +72,12 @@ def _unfolded(words: Iterable[str]) -> set[str]:
 
 
 # Arrow's usual ways to and from NumPy import pandas, which takes longer than the scan of a large cookbook.
-def _holding(lines: pa.Array, pattern: str) -> np.ndarray:
-    return np.from_dlpack(pc.indices_nonzero(pc.match_substring_regex(lines, pattern, ignore_case=True)))
+def _holding(lines: pa.Array, patterns: list[str], also: str) -> np.ndarray:
+    if lines.null_count == len(lines):  # Arrow would compile the patterns all the same, and most columns are empty.
+        return np.zeros(0, np.int64)
+    each = (*patterns[:-1], f"{patterns[-1]}|{also}")
+    matches = (pc.match_substring_regex(lines, pattern, ignore_case=True) for pattern in each)
+    return np.from_dlpack(pc.indices_nonzero(reduce(pc.or_, matches)))
 
 
 def _kept(lines: pa.Array, rows: np.ndarray, places: np.ndarray) -> tuple[pa.Array, np.ndarray]:

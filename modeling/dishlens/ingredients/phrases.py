@@ -36,7 +36,8 @@ LOOK_ALIKES = _phrases(
     "gluten free flour|gluten free all purpose flour|coconut milk powder|bread and butter pickle|steak seasoning|"
     "poultry seasoning|seafood seasoning|pasta sauce|pizza sauce|spaghetti sauce|spaghetti squash|"
     "romano bean|rice wine vinegar|coleslaw mix|pastry flour|whole wheat pastry flour|duck egg|quail egg|goat milk|"
-    "goat's milk|goat's milk cheese|frank's redhot|frank's red hot|tofu cake|"
+    "goat's milk|goat's milk cheese|frank's redhot|frank's red hot|tofu cake|custard apple|drumstick pod|palm nut pulp|"
+    "palm nut concentrate|"
     "牛油果|蟹味菇|牛肝菌|肉桂|肉豆蔻|鸡蛋|鸡蛋清|鸡蛋黄|鸡蛋面|"
     "鸭蛋|咸鸭蛋|鹌鹑蛋|杏鲍菇|芝麻菜|油菜|油麦菜|米醋|海鲜酱"
 )
@@ -85,7 +86,8 @@ ENGLISH = word_set(
     "glass package sachet bunch branch pinch slice piece kernel large medium small fresh dried chopped sliced minced "
     "grated ground whole taste optional sauce juice seed leaf add stir mix pour blanch heat cook bake serve until then "
     "over extra fine warm filet fillet bouquet free vegan pan bar rind fond lot glace rape semi germ legume tee "
-    "puree spray gas pizza burger grinder roux thai clarify complete aroma stuck die rugelach india jamaica"
+    "puree spray gas pizza burger grinder roux thai clarify complete aroma stuck die rugelach india jamaica "
+    "curry brother pulverize pulverizing tai amarone gewurztraminer knaidlach"
 )
 """Common words of English recipes. They speak for a line's being English, whatever else they mean in Spanish."""
 
@@ -93,7 +95,7 @@ BORROWED = word_set(
     "pain pane sale mora col prise coco eau cafe piment grenade rapa marron noisette cassis pina oca hummer pasa grana "
     "clara papa ron ave media costa verde vert blanc blanca blanco bianco noir negro rouge rosso rossa nero fresco "
     "fresca grande petit petite el la le de del di da al au du en con sur su un una y o e d c i b gr te se mie mais "
-    "pois baie coque colin mouton salvia lima menta jus choux coulis confit saint"
+    "pois baie coque colin mouton salvia lima menta jus choux coulis confit saint sable forelle nora"
 )
 """Words of the other languages that English recipes sometimes use. Inside an English line they are not translated."""
 

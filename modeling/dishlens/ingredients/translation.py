@@ -68,6 +68,8 @@ class Language:
         """The known words in one word: "d'ail" holds two, as does "Erdnussöl". Empty if there are none."""
         if word in self.words:
             return (word,)
+        if word in ENGLISH:
+            return ()
         for prefix in self._elisions:
             if word.startswith(prefix) and (rest := word[len(prefix) :]) in self.words and rest[0] in "aeiouhœ":
                 return (prefix, rest) if len(rest) > 2 else ()
@@ -113,12 +115,16 @@ class Translator:
     def _is_foreign(self, word: str) -> bool:
         return word not in BORROWED and self._may_be_foreign(word)
 
+    def _may_be_homograph(self, tokens: list[str]) -> bool:
+        """Whether English words may be foreign ones all the same: "500 g Rind", or "Pan" alone."""
+        return tokens == ["pan"] or (tokens[:1] in (["g"], ["kg"]) and all(map(self._known_in, tokens)))
+
     def english(self, tokens: list[str], *, stray: bool = False) -> list[str]:
         """A line in English words.
 
         An English line comes back as it is, unless `stray` asks for the foreign words in it to be translated too.
         """
-        if not any(map(self._may_be_foreign, tokens)) and not all(map(self._known_in, tokens)):
+        if not any(map(self._may_be_foreign, tokens)) and not self._may_be_homograph(tokens):
             return tokens
         spans = self._index.longest(tokens)
         named = {at for start, end, _ in spans for at in range(start, end)}

@@ -213,7 +213,7 @@ def _account(kind: str, term: str, outcome: _Outcome) -> FilterAccount:
     )
     unlisted = f", {outcome.without_ingredients:,} for listing no ingredients" if outcome.without_ingredients else ""
     sentences = [f"{term[:100]!r} {taken}.", f"It left out {left_out:,} of {total:,}{unlisted}."]
-    sentences += filter(None, [outcome.suggestions and _did_you_mean(outcome.suggestions), outcome.warning])
+    sentences += filter(None, [_did_you_mean(outcome.suggestions) if outcome.suggestions else None, outcome.warning])
     return FilterAccount(
         kind, term, outcome.meaning, left_out, outcome.suggestions, outcome.warning, " ".join(sentences)
     )

@@ -116,8 +116,8 @@ class Translator:
         return word not in BORROWED and self._may_be_foreign(word)
 
     def _may_be_homograph(self, tokens: list[str]) -> bool:
-        """Whether English words may be foreign ones all the same: "500 g Rind", or "Pan" alone."""
-        return tokens == ["pan"] or (tokens[:1] in (["g"], ["kg"]) and all(map(self._known_in, tokens)))
+        """Whether English words may be foreign ones all the same: "500 g Rind", or "pan" or "maní" alone."""
+        return tokens in (["pan"], ["mani"]) or (tokens[:1] in (["g"], ["kg"]) and all(map(self._known_in, tokens)))
 
     def english(self, tokens: list[str], *, stray: bool = False) -> list[str]:
         """A line in English words.

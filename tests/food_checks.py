@@ -15,6 +15,7 @@ MADE_ALONG_THE_WAY = {
     *("cake", "cookie", "pancake", "dumpling", "meatball", "simple syrup", "pie crust", "salad dressing", "bread"),
     *("vegetable", "herb", "meat", "fruit", "seafood", "spice blend", "noodle", "flatbread", "dumpling wrapper"),
     *("bread roll", "bechamel", "salsa", "chutney", "relish", "pickle", "leafy greens", "steak", "curry paste"),
+    "stuffing",
 }
 
 

@@ -9,7 +9,7 @@ import dishlens
 from dishlens.ingredients import Vocabulary
 
 VOCABULARY = Vocabulary.default()
-COOKBOOK = Path(dishlens.__file__).parent / "assets" / "cookbook"
+COOKBOOK = Path(dishlens.__file__).parent / "assets" / "foods"
 
 CASES = {
     "whole words and the longest match": [
@@ -130,9 +130,9 @@ def test_match_all_is_an_ordered_union():
 
 
 def test_every_starter_cookbook_line_matches():
-    dishes = [dish for file in COOKBOOK.glob("*.toml") for dish in tomllib.loads(file.read_text("utf-8"))["dish"]]
+    dishes = [dish for file in COOKBOOK.glob("*.toml") for dish in tomllib.loads(file.read_text("utf-8"))["food"]]
     assert dishes
-    assert [line for dish in dishes for line in dish["ingredients"] if not VOCABULARY.match(line)] == []
+    assert [line for dish in dishes for line in dish.get("ingredients", ()) if not VOCABULARY.match(line)] == []
 
 
 PIECES = st.sampled_from([*VOCABULARY.names[::20], "or", "and", "for", "not", "free", "葱", "油", *"(),:;/"])

@@ -36,6 +36,7 @@ LACKS = {
     "meat": "2 ribs celery|crab meat|tuna steaks|vegetable stock|vegetarian sausages|kidney beans|goat's milk",
     "molluscs": "prawns|oyster mushrooms",
     "crustaceans": "mussels",
+    "fish": "## Fish-style marinade",
 }
 
 

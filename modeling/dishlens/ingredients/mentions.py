@@ -129,6 +129,8 @@ class Mentions:
     def _is_something_else(self, tokens: list[str], start: int, end: int, covering: dict[int, Span]) -> bool:
         """True of "coconut milk" and "butter bean" for dairy, "cake pan" for gluten, and "crab meat" for meat."""
         spelling = tuple(tokens[start:end])
+        if tokens[end : end + 1] == ["style"] and spelling in self._certain:  # "Fish-style", not "satay-style"
+            return True
         is_dish = _is_dish(spelling) or spelling[-1] in VAGUE_IN_STEPS
         if is_dish and end < len(tokens) and is_utensil(tokens, end) and tokens[end] not in ("skewer", "wrap"):
             return True

@@ -1,8 +1,11 @@
+import shutil
+
 import pytest
 
 import tiny
 from dishlens import DishLens, DishLensError, train
 from dishlens.hub.export import export
+from dishlens.ownership import WRITTEN
 
 
 def test_an_export_answers_the_same_and_replaces_only_when_asked(tiny_model, lens, photo, tmp_path):
@@ -32,3 +35,13 @@ def test_training_twice_inside_the_data_loses_nothing_and_learns_nothing_from_it
     assert {name: (tmp_path / "out" / name).read_text() for name in mine} == mine
     assert record["command"] in (tmp_path / "out/README.new.md").read_text()
     assert not (tmp_path / "~").exists() and not (tmp_path / "out/kept-1").exists()
+
+
+def test_a_model_without_a_record_is_replaced_and_the_users_files_survive(tiny_model, tmp_path):
+    old = shutil.copytree(tiny_model, tmp_path / "old", ignore=shutil.ignore_patterns(WRITTEN, "LICENSE"))
+    (old / "README.md").write_text("My card")
+    (old / "cookbook/soup.md").write_text("My soup")
+    export(old, tiny_model, overwrite=True)
+    assert [(old / name).read_text() for name in ("kept-1/README.md", "cookbook/soup.md")] == ["My card", "My soup"]
+    assert {file.name for file in (old / "kept-1").iterdir()} == {"README.md", "report.md", "curves.png"}
+    assert (old / "README.md").read_bytes() == (tiny_model / "README.md").read_bytes()

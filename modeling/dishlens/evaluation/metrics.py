@@ -16,9 +16,11 @@ def ranks(scores: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
     return ((scores >= best) & ~right).sum(1).masked_fill(~right.any(1), 2**31)
 
 
-def f1(chosen: torch.Tensor, truth: torch.Tensor) -> dict[str, float]:
+def f1(chosen: torch.Tensor | sparse.csr_array, truth: torch.Tensor | sparse.csr_array) -> dict[str, float]:
     """Macro-F1 averages over the labels that some photo here has."""
-    both = [sparse.csr_array(np.pad(matrix.numpy().astype(np.int8), ((0, 0), (0, 2)))) for matrix in (truth, chosen)]
+    both = [sparse.csr_array(m.numpy() if isinstance(m, torch.Tensor) else m, dtype=np.int8) for m in (truth, chosen)]
+    for matrix in both:
+        matrix.resize((truth.shape[0], truth.shape[1] + 2))  # scikit-learn takes a lone column for one of classes.
     present = np.flatnonzero(truth.sum(0))
     return {
         "micro_f1": float(f1_score(*both, average="micro", zero_division=0)),

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data.examples import Examples, dense
+from ..data.examples import Examples
 from ..dish_names import DishNames
-from ..ingredients import Vocabulary
 from ..model.answer import describe_dishes
 from ..model.heads import Heads
 from ..model.spec import HeadSpec
 from . import metrics
+from .ingredient_tally import IngredientTally
 
-FREQUENCY_BANDS = {"rare": (0, 0.01), "occasional": (0.01, 0.1), "common": (0.1, 1.0)}  # Shares of the photos.
+_BATCH = 512
 
 
 @dataclass
@@ -33,22 +33,22 @@ def score(
 ) -> Scores:
     """A true label that the model lacks counts as a miss. `accepted` lists the right answers for some labels."""
     scores, spec = Scores({"photos": len(examples)}), heads.spec
-    food, dishes, before, after = [], [], [], []
-    for part in features.split(512):
-        out = heads(part)
+    food, dishes = [], []
+    tally = IngredientTally(heads, examples) if spec.ingredients and any(examples.ingredients) else None
+    for start in range(0, len(features), _BATCH):
+        out = heads(features[start : start + _BATCH])
         refined = heads.refine(out)
         food += [] if out.food_logit is None else (out.food_logit > 0).tolist()
         if refined.dishes is not None and spec.num_categories:
             dishes += [describe_dishes(heads, row[None], 5) for row in refined.dishes]
-        if out.ingredient_logits is not None:
-            before.append(out.ingredient_logits)
-            after.append(refined.ingredients)
+        if tally:
+            tally.add(start, out.ingredient_logits, refined.ingredients)
     if food:
         scores.figures["accepted_as_food"] = float(np.mean(food))
     if dishes and any(names := examples.column("category")):
         _categories(scores, spec, [(n, one) for n, one in zip(names, dishes, strict=True) if n], accepted or {})
-    if before and any(examples.ingredients):
-        _ingredients(scores, heads, torch.cat(before), torch.cat(after), examples)
+    if tally:
+        scores.figures["ingredients"], scores.counts["micro_f1"] = tally.figures(), np.concatenate(tally.f1_counts)
     return scores
 
 
@@ -86,50 +86,3 @@ def _categories(
         "per_dish": {name: {"photos": count, "top1": hits[name] / count} for name, count in sorted(photos.items())},
         "confused": [{"dish": a, "taken_for": b, "photos": count} for (a, b), count in confused.most_common(10)],
     }
-
-
-def _ingredients(scores: Scores, heads: Heads, logits: torch.Tensor, refined: torch.Tensor, examples: Examples) -> None:
-    spec, at = heads.spec, [i for i, names in enumerate(examples.ingredients) if names]
-    lacking = sorted({name for names in examples.ingredients for name in names or ()} - set(spec.ingredients))
-    merged_names = {name: Vocabulary.default().merged(name) for name in lacking} | spec.merged
-
-    def level(labels: list[str], merging: dict[str, str]) -> torch.Tensor:
-        labels = list(dict.fromkeys([*labels, *(merging.get(name, name) for name in lacking)]))
-        columns = examples.ingredient_columns(labels, merging)
-        return dense([columns[i] for i in at], len(labels))
-
-    def padded(values: torch.Tensor, truth: torch.Tensor, value: float = 0) -> torch.Tensor:
-        return torch.nn.functional.pad(values, (0, truth.shape[1] - values.shape[-1]), value=value)
-
-    truth, merged = level(spec.recipe_ingredients, merged_names), heads.merge(logits[at])
-    before, after = padded(merged.sigmoid(), truth), padded(refined[at], truth)
-    thresholds, refined_thresholds = heads.label_thresholds()
-    chosen, share, shown = (
-        after >= padded(refined_thresholds, truth, 1),
-        truth.mean(0),
-        before.topk(min(15, before.shape[1])),
-    )
-    bands = {name: (share > low) & (share <= high) for name, (low, high) in FREQUENCY_BANDS.items()}
-    scores.counts["micro_f1"] = metrics.f1_counts(chosen.float(), truth)
-    figures = scores.figures["ingredients"] = {
-        "photos": len(at),
-        "without_crf": metrics.f1(before >= padded(thresholds, truth, 1), truth),
-        "with_crf": metrics.f1(chosen, truth),
-        "without_crf_at_half": metrics.f1(before >= 0.5, truth),
-        "with_crf_at_half": metrics.f1(after >= 0.5, truth),
-        "ranking": metrics.at_k(after, truth),
-        "ranking_without_crf": metrics.at_k(before, truth),
-        "calibration_error": metrics.calibration_error(
-            shown.values.flatten(), truth.gather(1, shown.indices).flatten()
-        ),
-        "by_frequency": {
-            name: {"labels": int(band.sum()), **metrics.f1(chosen[:, band], truth[:, band])}
-            for name, band in bands.items()
-            if band.any()
-        },
-    }
-    if any(examples.column("ingredient_labels")):  # A benchmark's own labels, before any are merged.
-        fine = level(spec.ingredients, {})
-        figures["as_labelled"] = metrics.f1(
-            padded(logits[at].sigmoid() >= heads.label_thresholds(fine=True)[0], fine), fine
-        )

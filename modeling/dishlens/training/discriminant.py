@@ -12,6 +12,7 @@ from ..model.dishes import DishClassifier
 from ..model.heads import NamedHeads
 from ..model.losses import UNKNOWN
 from .scalars import fit_scalars
+from .targets import evenly
 
 NAME_WEIGHT, DISCRIMINANT_WEIGHT = 0.56, 28.0
 ISOTROPIC_PHOTOS = 1000  # The covariance is shrunk as if that many more photos had varied alike in all directions.
@@ -20,6 +21,7 @@ FAMILIARITY_BIAS = 4.3
 # The log-odds that a typical photo of a dish is on the menu, at least, however little the dish's name says.
 LEAST_TYPICAL_ODDS = 2.5
 ENOUGH_FOR_NETWORK = 200  # Validation photos, for the network's own dish output to be given a weight.
+MOST_FOR_CALIBRATION = 10_000  # It bounds the memory.
 
 
 def learn(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, caution: float) -> None:
@@ -39,9 +41,10 @@ def learn(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, caution
 def calibrate(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, with_network: bool) -> None:
     """Fit the scale of the taught dishes' logits, and the weight of the network's dish output."""
     dishes, place = heads.dishes, _taught_places(heads, dish)
-    usable = (dish != UNKNOWN) & torch.isin(place, dishes.counts.nonzero())
-    if not usable.any():
+    usable = ((dish != UNKNOWN) & torch.isin(place, dishes.counts.nonzero())).nonzero()[:, 0]
+    if not len(usable):
         return
+    usable = usable[evenly(len(usable), MOST_FOR_CALIBRATION)]
     out, truth = heads.run_network(features[usable]), place[usable]
     by_name, by_network = dishes.name_logits(out.embeds, dishes.taught), heads.network_residual(out)
     assert by_network is not None

@@ -24,12 +24,12 @@ from safetensors.torch import save_file  # noqa: E402
 
 from dishlens.cookbook.book import STARTERS, Cookbook  # noqa: E402
 from dishlens.cookbook.build import build_index  # noqa: E402
-from dishlens.cookbook.entries import Entry, place_key  # noqa: E402
+from dishlens.cookbook.entries import starter_entries  # noqa: E402
 from dishlens.cookbook.recipe_table import recipe_table  # noqa: E402
 from dishlens.data import load_photos  # noqa: E402
 from dishlens.data.examples import Examples  # noqa: E402
 from dishlens.evaluation.scoring import right_answers, score  # noqa: E402
-from dishlens.foods import food_list, starter_recipes  # noqa: E402
+from dishlens.foods import food_list  # noqa: E402
 from dishlens.model.answer import describe_dishes  # noqa: E402
 from dishlens.model.heads import build_heads  # noqa: E402
 from dishlens.model.spec import FORMAT_VERSION, HeadSpec  # noqa: E402
@@ -80,7 +80,7 @@ def rebuild_starter(name: str) -> None:
     backbone = Backbone.pretrained(BACKBONES[name])
     text = backbone.text_source()
     towers = Checkpoint(build_heads(HeadSpec(text.size)), backbone, text)
-    entries = (Entry(recipe, place_key("starter")) for recipe in starter_recipes())
+    entries = starter_entries()
     report = build_index(entries, STARTERS / name, towers, Runtime(), overwrite=True, about={"model_written": True})
     (STARTERS / name / ".dishlens.json").unlink()  # The record of what was written, which a package does not need.
     print(report.summary())

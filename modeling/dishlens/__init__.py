@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .lens import DishLens
     from .model.auto import DishLensConfig, DishLensImageProcessor, DishLensModel
     from .model.photos import PhotoError
+    from .training.audit import audit
     from .training.run import train
 
 __version__ = "0.1.0"
@@ -25,6 +26,7 @@ __all__ = [
     "DishLensModel",
     "Explanation",
     "PhotoError",
+    "audit",
     "index",
     "train",
 ]
@@ -38,6 +40,7 @@ _HOMES = {
     "DishLensModel": ".model.auto",
     "Explanation": ".explain",
     "PhotoError": ".model.photos",
+    "audit": ".training.audit",
     "index": ".cookbook.indexing",
     "train": ".training.run",
 }

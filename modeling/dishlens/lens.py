@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -14,7 +14,7 @@ from .analysis import Analysis, Category, FullRecipeMatch, IngredientScore, Ingr
 from .cookbook.book import Cookbook
 from .cookbook.filters import Filters
 from .cookbook.fit import check_fit, model_for
-from .cookbook.joining import Source, open_cookbook, starter_folder
+from .cookbook.joining import Source, model_cookbook, open_cookbook
 from .cookbook.recipe_table import recipe_name
 from .cookbook.relations import Relations
 from .cookbook.search import Search
@@ -23,7 +23,7 @@ from .label_lookup import LabelLookup
 from .model.answer import Prediction, describe
 from .model.crf import Corrections
 from .model.photos import PhotoError, PhotoSource
-from .runtime.checkpoint import COOKBOOK, Checkpoint
+from .runtime.checkpoint import Checkpoint
 from .runtime.feature_cache import batched, read_ahead
 from .runtime.tower import Runtime
 
@@ -81,17 +81,15 @@ class DishLens:
         """Load a folder or a Hub id, "built-in" (the default) or "built-in-small". No code from a repository is run.
 
         `cookbook` defaults to the one saved beside the model, else the starter one. It may be a list, in which
-        "starter" names that one. `fast=False` runs the backbone in plain PyTorch at full precision.
+        "starter" names that one, and "own" the model's without the starter's recipes. `fast=False` runs the backbone
+        in plain PyTorch at full precision.
         """
         hub = {"token": token, "local_files_only": local_files_only}
         checkpoint = Checkpoint.load(
             model_for(cookbook, **hub) if model is None else _named(model), revision=revision, **hub
         )
         runtime = Runtime(device, fast)
-        if cookbook is None:
-            has_own = checkpoint.folder and (checkpoint.folder / COOKBOOK).is_dir()
-            cookbook = checkpoint.folder / COOKBOOK if checkpoint.folder and has_own else starter_folder(checkpoint)
-        book = open_cookbook(cookbook, checkpoint, runtime, **hub)
+        book = open_cookbook(model_cookbook(checkpoint) if cookbook is None else cookbook, checkpoint, runtime, **hub)
         return cls(checkpoint, book, runtime)
 
     @overload
@@ -225,7 +223,8 @@ class DishLens:
     def _recipes(
         self, prediction: Prediction, dish: str | None, refined: list[Refined], options: Options
     ) -> list[RecipeMatch]:
-        book, best = self.cookbook, self.search.best(prediction, options.top_recipes, options.method, options)
+        book, first = self.cookbook, partial(self._relations.own_recipes, dish)
+        best = self.search.best(prediction, options.top_recipes, options.method, options, first)
         seen = {recipe_name(one.label, book.vocabulary) for one in refined if one.change != "removed"}
         matches = []
         for (row, score), relation in zip(best, self._relations(dish, [row for row, _ in best]), strict=True):

@@ -3,7 +3,7 @@ import pytest
 import tiny
 from dishlens import DishLensError
 from dishlens.evaluation.evaluate import evaluate
-from dishlens.evaluation.summary import as_text
+from dishlens.evaluation.summary import as_text, rows
 
 
 def test_every_measure_on_the_test_split(tiny_model, menu):
@@ -13,6 +13,12 @@ def test_every_measure_on_the_test_split(tiny_model, menu):
     assert result["retrieval"]["recipes"] == 12 and result["retrieval"]["hit_rate@10"] == 1
     assert result["randomisation"]["top1"] == {"difference": 0, "p_value": 1}
     assert "nDCG@5" in as_text(result)
+
+
+def test_the_figures_do_not_depend_on_the_batches(tiny_model, menu, monkeypatch):
+    whole = evaluate([str(menu)], str(tiny_model))
+    monkeypatch.setattr("dishlens.evaluation.scoring._BATCH", 4)
+    assert rows(evaluate([str(menu)], str(tiny_model))) == rows(whole)
 
 
 def test_a_dish_that_the_model_lacks_counts_as_wrong(tiny_model, tmp_path):

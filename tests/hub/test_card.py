@@ -29,7 +29,7 @@ def test_the_built_in_card_has_its_figures_command_and_credits(card_of):
     assert card.data.datasets is None  # They were local folders.
     assert {result.dataset_split for result in card.data.eval_results} == {"validation"}
     assert card.data.eval_results[0].metric_value == round(100 * record["validation"]["category"]["top1"], 1)
-    assert all(f"| {value} |" in card.text for _, value in rows(record["validation"]))
+    assert all(f"| {row.value} | {row.interval_text} |" in card.text for row in rows(record["validation"]))
     assert all(words in card.text for words in (record["command"], *CREDITS.values(), "allergy", "No open licence"))
 
 

@@ -31,6 +31,7 @@ def parser() -> argparse.ArgumentParser:
         (_predict, "name the dish, its ingredients and recipes"),
         (_explain, "draw a LIME map"),
         (_train, "fine-tune on your own photos"),
+        (_audit, "list the photos that are probably misfiled, not food, or copies"),
         (_evaluate, "measure a model on labelled photos"),
         (_index, "make your own recipes searchable"),
         (_export, "write a checkpoint that transformers loads on its own"),
@@ -45,7 +46,7 @@ def _shared(command: argparse.ArgumentParser, *names: str) -> None:
         "model": {"metavar": "M", "help": MODEL_HELP},
         "cookbook": {
             **_COOKBOOKS,
-            "help": "an index, here or on the Hub, or starter; repeatable (default: the model's)",
+            "help": "an index here or on the Hub, starter, or own; repeatable (default: the model's)",
         },
         "examples": {"metavar": "DIR", "help": "photos for visitors to click"},
         "column": {
@@ -104,7 +105,7 @@ def _explain(command: argparse.ArgumentParser) -> None:
 def _train(command: argparse.ArgumentParser) -> None:
     command.add_argument("data", nargs="+", metavar="DATA", help="a folder per dish, a table, parquet or a Hub id")
     command.add_argument("--output", required=True, metavar="DIR")
-    command.add_argument("--cookbook", **_COOKBOOKS, help="recipes, an index or starter, to save with it; repeatable")
+    command.add_argument("--cookbook", **_COOKBOOKS, help="recipes or an index to add; own leaves out the starter's")
     command.add_argument("--push-to-hub", metavar="REPO", help="upload the model afterwards")
     _shared(command, "public", "column", "overwrite", "device", "no-fast")
 
@@ -152,6 +153,11 @@ def _train(command: argparse.ArgumentParser) -> None:
     loop.add_argument("--save-every", type=float, default=30, metavar="SECONDS", help="for resuming (default: 30)")
 
 
+def _audit(command: argparse.ArgumentParser) -> None:
+    command.add_argument("data", nargs="+", metavar="DATA", help="what train reads; nothing is moved or deleted")
+    _shared(command, "model", "json", "column", "device", "no-fast")
+
+
 def _evaluate(command: argparse.ArgumentParser) -> None:
     command.add_argument("data", nargs="+", metavar="DATA")
     command.add_argument("--split", help="default: test, or every photo where there are no splits")
@@ -175,7 +181,7 @@ def _export(command: argparse.ArgumentParser) -> None:
 
 def _publish(command: argparse.ArgumentParser) -> None:
     command.add_argument("repo", metavar="REPO", help="the model's repository, as owner/name")
-    command.add_argument("--cookbook", **_COOKBOOKS, help="an index or starter, to upload and serve; repeatable")
+    command.add_argument("--cookbook", **_COOKBOOKS, help="an index, starter or own, to upload and serve; repeatable")
     command.add_argument("--space", metavar="SPACE", help="also make a Space that serves the model")
     command.add_argument("--cookbook-only", action="store_true", help="upload just the cookbook, as the data set REPO")
     command.add_argument(

@@ -109,7 +109,7 @@ def explain(
 
 
 def train(data: list[str], output: str, push_to_hub: str | None, public: bool, **options: Any) -> None:
-    from ..evaluation.summary import rows
+    from ..evaluation.summary import counted, coverage, rows
     from ..training.run import train as run
 
     if push_to_hub and os.environ.get("RANK", "0") == "0":
@@ -118,12 +118,25 @@ def train(data: list[str], output: str, push_to_hub: str | None, public: bool, *
         check_access(push_to_hub, public)
     if (record := run(data, output, **options)) is None:
         return
-    for name, value in rows(record["validation"] or {}):
-        if name.startswith("Dish top") or name.endswith("micro-F1 with the CRF"):
-            print(f"{name} on {record['validation']['photos']:,} validation photos: {value}%")
+    figures = record["validation"] or {}
+    lines = [f"{row.name} on validation: {row.value}% ({row.basis})" for row in rows(figures) if row.is_headline]
+    lines += filter(None, [coverage(figures, record["settings"]["keep_dishes"])])
+    if not figures:
+        lines.append("There were too few photos to set any aside, so nothing was measured.")
+    lines.append(f"The audit found {counted(suspects := record['suspect_photos'], 'suspect photo')}.")
+    if suspects:
+        lines[-1] += f" The report shows the worst. To list them: {shlex.join(['dishlens', 'audit', *data])}"
+    print(printable("\n".join(lines)))
     print(printable(f"Saved {output}, with report.md. Try it: dishlens demo --model {shlex.quote(output)}"))
     if push_to_hub:
         publish(push_to_hub, model=output, public=public)
+
+
+def audit(data: list[str], as_json: bool, **options: Any) -> None:
+    from ..training.audit import audit as run
+
+    for suspect in run(data, **options):
+        print(json.dumps(suspect.to_dict()) if as_json else printable(" ".join(str(suspect).splitlines())))
 
 
 def evaluate(data: list[str], as_json: bool, **options: Any) -> None:

@@ -26,6 +26,7 @@ from .recipe import Recipe
 
 STARTERS = ASSETS / "starter"  # An index for each built-in model.
 STARTER = STARTERS / BUILT_IN
+STARTER_ORIGIN = store.text_key("starter")  # It tells the starter's recipes in any index that they have joined.
 
 
 class Cookbook:
@@ -140,6 +141,12 @@ class Cookbook:
     def model_written(self) -> bool:
         """Whether it holds the starter recipes, which a model wrote and no kitchen tested."""
         return bool(self.manifest.get("model_written"))
+
+    @cached_property
+    def own_rows(self) -> np.ndarray:
+        """A mask of the recipes that are not the starter's."""
+        origins = self.tensors.get("origins")
+        return np.ones(len(self), bool) if origins is None else origins.numpy() != STARTER_ORIGIN
 
     @property
     def photo_rows(self) -> np.ndarray:

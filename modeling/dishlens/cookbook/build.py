@@ -50,6 +50,7 @@ def build_index(
     runtime: Runtime,
     *,
     ingredients: Sequence[Ingredient] = (),
+    base: Cookbook | None = None,
     overwrite: bool = False,
     prune: bool = False,
     about: dict[str, Any] | None = None,
@@ -59,7 +60,7 @@ def build_index(
     """Index `recipes` into `output`. An index already there keeps its recipes, unless `overwrite`.
 
     A new edition of a recipe takes the earlier one's place, and `prune` removes those that are gone from their source.
-    `about` is added to the manifest.
+    A new index starts with the recipes of `base`. `about` is added to the manifest.
     `photo_vectors` spares the backbone where the caller has already embedded every recipe's photo, and the indexes
     in `reuse` lend the vectors that they hold.
     """
@@ -67,7 +68,7 @@ def build_index(
         recover(output)
         if is_occupied(output) and not is_index(output):
             raise DishLensError(f"{output} exists and is not a cookbook index. Choose a new folder for --output.")
-        old = Cookbook(output) if is_occupied(output) and not overwrite else None
+        old = Cookbook(output) if is_occupied(output) and not overwrite else base
         lenders = [old, *reuse] if old else list(reuse)
         own = _own_ingredients([*(book.own_ingredients for book in lenders), list(ingredients)], checkpoint)
         with staged(output, own=store.FILES) as folder:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..foods import starter_recipes
 from ..storage import cache_folder
 from . import store
-from .book import Cookbook
+from .book import STARTER_ORIGIN, Cookbook
 from .recipe import Recipe
 
 
@@ -38,6 +39,11 @@ def entries_of(book: Cookbook, origin: int = 0) -> Iterator[Entry]:
     files = book.tensors["files"].tolist() if "files" in book.tensors else origins
     for recipe, own, file in zip(book, origins, files, strict=True):
         yield Entry(recipe, own or origin, file, indexed=True)
+
+
+def starter_entries() -> list[Entry]:
+    """What the shipped starter index is built from."""
+    return [Entry(recipe, STARTER_ORIGIN) for recipe in starter_recipes()]
 
 
 def place_key(source: str) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch.nn.functional import normalize
 
@@ -12,6 +13,7 @@ from .search import Search
 
 # What follows one of these only describes the dish: "pancakes with syrup", "pho (beef noodle soup)".
 _AFTER_THE_DISH = {"with", "in", "on", "for", "from", "recipe", "(", ",", ":", ";"}
+MOST_AHEAD = 5  # Of the user's recipes for the dish. The rest of the list allows for its being another dish.
 
 
 class Relations:
@@ -30,6 +32,12 @@ class Relations:
             self._relation(dish, row, set(own), relatives, names, is_similar)
             for row, is_similar in zip(rows, self._similar(dish, rows), strict=True)
         ]
+
+    def own_recipes(self, dish: str | None, rows: np.ndarray) -> list[int]:
+        """The first few of `rows` that are for the dish. One that is named after a plain food counts."""
+        named, place = self.search.recipes.dishes, self.spec.dish_index.get(dish or "")
+        pairs = zip(rows.tolist(), self(dish, rows.tolist()), strict=True)
+        return [row for row, relation in pairs if relation == "same" or place in named.row(row)][:MOST_AHEAD]
 
     def _relation(
         self, dish: str, row: int, own: set[str], relatives: set[str], names: set[Phrase], is_similar: bool

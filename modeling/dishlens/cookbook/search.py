@@ -1,6 +1,7 @@
 """From a photo's prediction to the best recipes of a cookbook."""
 
 import copy
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +20,7 @@ from .paper_search import PaperSearch
 from .recipe_table import ingredient_columns, recipe_table
 
 SHORTLIST = 60  # The recipes that are re-ranked.
+_AHEAD = 1000.0  # More than any two scores differ by.
 
 
 def crowding(recipes: int) -> float:
@@ -39,20 +41,34 @@ class Search:
         self.paper = PaperSearch(self.heads, self.recipes, book.tensors.get("photos"))
         self.crowding = crowding(len(book))
 
-    def best(self, prediction: Prediction, count: int, method: str, filters: Filters) -> list[tuple[int, float]]:
-        """Rows and scores, best first. The paper's methods are left as published; ours seek variety."""
+    def best(
+        self,
+        prediction: Prediction,
+        count: int,
+        method: str,
+        filters: Filters,
+        first: Callable[[np.ndarray], list[int]] | None = None,
+    ) -> list[tuple[int, float]]:
+        """Rows and scores, best first. The paper's methods are left as published; ours seek variety.
+
+        Where the user's recipes stand among the starter's, `first` picks of their best rows those that are to lead.
+        """
         scores = self.scores(prediction, method, self.filter.allowed(filters))
         if not count:
             return []
         if method not in ("default", "text"):
             return [(row, float(scores[row])) for row in _leading(scores, count).tolist()]
-        depth = max(SHORTLIST, 4 * count)
+        depth, ahead, own = max(SHORTLIST, 4 * count), [], self.book.own_rows
+        if first and own.any() and not own.all():
+            scores[ahead := first(_leading(_only(scores, own), SHORTLIST))] += _AHEAD
         while len(chosen := self._varied(ranked := _leading(scores, depth), scores, count)) < count:
             if len(ranked) < depth:
                 break
             depth *= 8
         midpoint, scale = float(self.ranker.score_midpoint), float(self.ranker.score_scale)
-        return [(row, float(expit((score - midpoint) / scale))) for row, score in chosen.items()]
+        values = [score - _AHEAD * (row in ahead) for row, score in chosen.items()]
+        descending = np.maximum.accumulate(values[::-1])[::-1]  # A recipe shows no less than those that it has passed.
+        return list(zip(chosen, expit((descending - midpoint) / scale).tolist(), strict=True))
 
     @torch.no_grad()
     def scores(self, prediction: Prediction, method: str = "default", allowed: np.ndarray | None = None) -> np.ndarray:

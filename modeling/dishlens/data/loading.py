@@ -23,13 +23,15 @@ def load_photos(
     make_validation: bool = True,
     splits: Collection[str] | None = None,
     crop: bool = True,
+    keep_leaks: bool = False,
 ) -> PhotoData:
     """Read folders, tables, parquet files and Hub data sets into one schema; see docs/training-data.md.
 
     `columns` maps a field to the user's column, or to "" to switch it off. `splits` limits what is checked and
     returned, and never changes which photos a split holds: where training photos are needed, the other splits'
     files are still hashed so that their copies stay out of training. A photo with boxes gives a row for each, or
-    without `crop` one row; either way `labels` and `boxes` describe the whole photo.
+    without `crop` one row; either way `labels` and `boxes` describe the whole photo. `keep_leaks` keeps the
+    training photos that another split has too.
     """
     if isinstance(sources, str) or not sources:
         raise DishLensError(f"Expected a list of folders, tables or Hub ids, found {sources!r}.")
@@ -56,7 +58,8 @@ def load_photos(
                 setattr(photo, field, None)
 
     respelled = _merge_spellings([photo for listing in listings for photo in listing.photos])
-    leave_out_leaks(listings)
+    if not keep_leaks:
+        leave_out_leaks(listings)
     photos = [photo for listing in listings for photo in listing.photos]
     if unsplit:
         join_near_copies(photos)

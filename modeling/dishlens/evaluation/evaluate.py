@@ -90,4 +90,4 @@ def retrieval(checkpoint: Checkpoint, examples: Examples, features: torch.Tensor
                 of_dish.append(metrics.ranks(found, torch.from_numpy(dishes == dish)[None]))
     recall = {f"recall@{k}": float((torch.cat(own) < k).float().mean()) for k in (1, 5, 10)}
     hits = {"hit_rate@10": float((torch.cat(of_dish) < 10).float().mean())} if of_dish else {}
-    return {"photos": len(recipes), "recipes": len(distinct), **recall, **hits}
+    return {"photos": len(recipes), "photos_with_dish": len(of_dish), "recipes": len(distinct), **recall, **hits}

@@ -9,7 +9,7 @@ from huggingface_hub import DatasetCardData, EvalResult, ModelCardData
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
-from ..evaluation.summary import rows
+from ..evaluation.summary import as_markdown, counted, coverage, rows
 from ..markup import plain_markdown
 from ..model.spec import HeadSpec
 from ..runtime.backbone import read_json
@@ -93,12 +93,12 @@ def _metadata(spec: HeadSpec, config: dict[str, Any], record: dict[str, Any]) ->
             dataset_type=ids[0] if len(record["sources"]) == 1 and ids else "custom",
             dataset_name=data,
             dataset_split="validation",
-            metric_type="accuracy" if name.startswith("Dish") else "f1",
-            metric_name=f"{name} (validation, %)",
-            metric_value=value,
+            metric_type="accuracy" if row.name.startswith("Dish") else "f1",
+            metric_name=f"{row.name} (%, validation, {row.basis})",
+            metric_value=row.value,
         )
-        for name, value in rows(record.get("validation") or {})
-        if name.startswith("Dish top") or name.endswith("F1 with the CRF")
+        for row in rows(record.get("validation") or {})
+        if row.is_headline or row.name.endswith("F1 with the CRF")
     ]
     return ModelCardData(
         base_model=base if "/" in base and is_hub_name(base) else None,
@@ -153,10 +153,12 @@ def _results(record: dict[str, Any]) -> Iterator[str]:
         yield "None were recorded. `dishlens evaluate` measures a model on labelled photos."
         return
     yield (
-        f"On {figures['photos']:,} validation photos. They also chose the epoch and the thresholds, so these are not "
-        "test results, and new photos will probably score lower."
+        f"On {counted(figures['photos'], 'validation photo')}. They also chose the epoch and the thresholds, so these "
+        "are not test results, and new photos will probably score lower."
     )
-    yield "\n".join(["| Measure | % |", "|---|--:|", *(f"| {plain_markdown(n)} | {v} |" for n, v in rows(figures))])
+    if covered := coverage(figures, record["settings"].get("keep_dishes", False)):
+        yield plain_markdown(covered)
+    yield as_markdown(rows(figures))
 
 
 def _training(record: dict[str, Any]) -> Iterator[str]:

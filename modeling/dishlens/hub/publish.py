@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..cookbook.book import Cookbook
-from ..cookbook.joining import Source, as_sources, is_starter, open_cookbook, starter_folder
+from ..cookbook.joining import Source, as_sources, is_own, is_starter, open_cookbook, starter_folder
 from ..cookbook.search import Search
 from ..errors import DishLensError
 from ..ownership import files_in
@@ -51,7 +51,7 @@ def publish(
     Several cookbooks are joined, and uploaded as one.
     """
     sources = as_sources(cookbook)
-    is_made = len(sources) > 1 or any(map(is_starter, sources))  # Here, with the model's towers.
+    is_made = len(sources) > 1 or any(is_starter(one) or is_own(one) for one in sources)  # Here, by the model.
     cookbook = sources[0] if sources else None
     is_local = is_made or (cookbook is not None and Path(cookbook).expanduser().exists())
     if cookbook_only and (not is_local or (model and not is_made) or space):

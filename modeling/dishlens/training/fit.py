@@ -103,9 +103,9 @@ def _features(
     """The frozen backbone's vectors. Each process embeds a share."""
     if unused:
         return torch.empty(len(split), 0)
-    backbone, share = origin.backbone, -(-len(split) // accelerator.num_processes)
+    share = -(-len(split) // accelerator.num_processes)
     mine = slice(accelerator.process_index * share, (accelerator.process_index + 1) * share)
-    parts = gather_object([split.features(backbone.tower(runtime), backbone.pixels, origin.feature_size, mine)])
+    parts = gather_object([origin.features(split, runtime, mine)])
     return torch.cat(parts) if len(parts) > 1 else parts[0]
 
 

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from datetime import timedelta
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +15,21 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from filelock import Timeout
 
-from ..cookbook.book import Cookbook
-from ..cookbook.joining import Source, as_sources, starter_folder
-from ..cookbook.recipe import Recipe
+from ..cookbook.joining import Source, as_sources
 from ..data import PhotoData, load_photos, require_labels
 from ..data.examples import Examples
 from ..errors import DishLensError
 from ..evaluation.scoring import score
 from ..hub.card import write_card
 from ..hub.export import check_output, written_by_us
-from ..runtime.checkpoint import BUILT_IN, BUILT_IN_SMALL, COOKBOOK, RECORD, Checkpoint
+from ..runtime.checkpoint import BUILT_IN, BUILT_IN_SMALL, RECORD, Checkpoint
 from ..runtime.devices import choose_device
 from ..runtime.keys import digest
 from ..runtime.tower import Runtime
 from ..storage import beside, locked, staged
-from . import own_cookbook
+from .audit import Suspect, find_suspects
 from .fit import Fitted, fit
+from .own_cookbook import CookbookPlan, Given, without_recipe
 from .progress import Saved
 from .report import write_report
 from .settings import PRESETS, Settings
@@ -74,7 +72,7 @@ def train(
                 raise DishLensError(f"another run is writing {output}") from None
             check_output(output, overwrite)
         books = [str(source) for source in as_sources(cookbook or None)]
-        given = [own_cookbook.open_given(source) for source in books]
+        given = Given.open(books)
         with accelerator.local_main_process_first():
             photos = load_photos(sources, columns=columns, seed=settings.seed, splits=("train", "validation"))
             if is_main:
@@ -85,6 +83,7 @@ def train(
         splits = [Examples.read(photos.splits[name]) for name in ("train", "validation") if name in photos.splits]
         if len(splits[0]) < accelerator.num_processes:
             raise DishLensError(f"{accelerator.num_processes} processes need at least as many training photos")
+        recipes = CookbookPlan.of(given, origin, settings, splits)
         on_gpu = accelerator.device.type == "cuda"
         chosen = settings.for_run(len(splits[0]), on_gpu, accelerator.num_processes, origin.heads is None)
         if is_main:
@@ -95,16 +94,21 @@ def train(
         saved = Saved(beside(output, "unfinished") / "state.safetensors", run)
         accelerator.init_trackers("dishlens", {k: v for k, v in _portable(asdict(chosen)).items() if v is not None})
         fitted = fit(
-            origin, splits, chosen, accelerator, runtime, cookbook=chain(*given), saved=saved, save_every=save_every
+            origin, splits, chosen, accelerator, runtime, cookbook=given.recipes(), saved=saved, save_every=save_every
         )
         accelerator.end_training()
         if not is_main:
             return None
         command = _command(photos, output, preset, columns, books, {**choices, "overwrite": overwrite})
-        record = training_record(fitted, photos, chosen, command)
+        frozen = [
+            split.features if fitted.network is None else origin.features(split.examples, runtime)
+            for split in filter(None, (fitted.train, fitted.validation))
+        ]
+        suspects = find_suspects(origin, photos, splits, frozen)
+        record = {**training_record(fitted, photos, chosen, command), "suspect_photos": len(suspects)}
         if not photos.own_validation:
             fitted.learn_validation()
-        _save(output, fitted, record, given or _inherited(origin, settings, fitted), runtime)
+        _save(output, fitted, record, recipes, suspects, photos, runtime)
         shutil.rmtree(saved.path.parent, ignore_errors=True)
         return record
 
@@ -144,14 +148,6 @@ def _describe(settings: Settings, train: Examples, accelerator: Accelerator) -> 
     ingredients = len({name for names in train.ingredients for name in names or ()})
     where = f"{accelerator.num_processes} x {accelerator.device.type}"
     return f"Ingredients: {ingredients:,}\nTraining {what}, for up to {settings.epochs} epochs, on {where}."
-
-
-def _inherited(origin: Origin, settings: Settings, fitted: Fitted) -> list[Cookbook]:
-    """The starting model's recipes, where the dishes that are kept would otherwise lose them."""
-    folder = None if settings.from_backbone else origin.folder
-    if folder and (folder / COOKBOOK).is_dir() and (settings.keep_dishes or not len(fitted.train.recipes)):
-        return [Cookbook(folder / COOKBOOK)]
-    return [Cookbook(starter_folder(fitted.checkpoint))] if settings.keep_dishes and len(fitted.train.recipes) else []
 
 
 def _portable(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -195,21 +191,24 @@ def training_record(fitted: Fitted, photos: PhotoData, settings: Settings, comma
 
 
 def _save(
-    output: Path, fitted: Fitted, record: dict[str, Any], given: Sequence[Cookbook | list[Recipe]], runtime: Runtime
+    output: Path,
+    fitted: Fitted,
+    record: dict[str, Any],
+    recipes: CookbookPlan,
+    suspects: Sequence[Suspect],
+    photos: PhotoData,
+    runtime: Runtime,
 ) -> None:
     with staged(output, written_by_us()) as folder:
         fitted.checkpoint.save(folder, fitted.network)
         checkpoint = Checkpoint.load(folder)
-        book = own_cookbook.save_cookbook(
-            checkpoint, given, [s for s in (fitted.train, fitted.validation) if s], runtime
-        )
-        lacking = own_cookbook.without_recipe(checkpoint.spec.categories, book)
+        book = recipes.save(checkpoint, [split for split in (fitted.train, fitted.validation) if split], runtime)
+        lacking = without_recipe(checkpoint.spec, book)
         (folder / RECORD).write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
-        write_report(folder, record, lacking)
+        write_report(folder, record, lacking, suspects, photos)
         write_card(folder)
-        for opened in (book, given):
-            if isinstance(opened, Cookbook):
-                opened.close()
+        book.close()
+        recipes.close()
         del checkpoint  # Windows cannot rename a folder whose files are mapped.
     if lacking:
         log.info("%d of the dishes have no recipe. The report lists them, and says how to add one.", len(lacking))

@@ -74,6 +74,10 @@ class Origin:
         text = None if plain else backbone.text_source()
         return cls(backbone, size, text, Names(TextEncoder(text, runtime)) if text else None)
 
+    def features(self, split: Examples, runtime: Runtime, part: slice = slice(None)) -> torch.Tensor:
+        """The frozen backbone's vectors."""
+        return split.features(self.backbone.tower(runtime), self.backbone.pixels, self.feature_size, part)
+
     def known_dishes(self) -> dict[str, Food]:
         """The starting model's dishes, or else the food list's. None for a model without names."""
         if self.names is None or not isinstance(self.heads, NamedHeads):
@@ -170,11 +174,15 @@ def first_heads(origin: Origin, labels: Labels, train: Split, keep_dishes: bool)
     return heads
 
 
+def fit_standardisation(heads: NamedHeads, features: torch.Tensor) -> None:
+    embeds = heads.standardise(features[evenly(len(features), 5000)])[0]
+    heads.feature_mean[:] = embeds.mean(0)
+    heads.feature_std.fill_((embeds - heads.feature_mean).std().clamp(min=1e-4))
+
+
 def _start_from_names(heads: NamedHeads, origin: Origin, labels: Labels, train: Split) -> None:
     if not origin.heads:
-        embeds = heads.standardise(train.features[evenly(len(train), 5000)])[0]
-        heads.feature_mean[:] = embeds.mean(0)
-        heads.feature_std.fill_((embeds - heads.feature_mean).std().clamp(min=1e-4))
+        fit_standardisation(heads, train.features)
         if heads.spec.text_size and len(train.recipes) >= ENOUGH_FOR_A_MEAN_PHOTO:
             heads.dishes.mean_photo[:] = heads.feature_mean
         if not train.with_ingredients:  # The network learns nothing of ingredients, so the dish must say.

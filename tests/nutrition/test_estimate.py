@@ -86,7 +86,7 @@ def test_brine_and_boiling_water_are_not_all_eaten():
     [
         (["chicken thighs", "100 g rice"], "'chicken thighs' cannot be counted (no amount)"),
         (["300 g zorblat", "100 g rice"], "'300 g zorblat' cannot be counted (an unknown food)"),
-        (["2 zorblats", "100 g rice"], "'2 zorblats'"),
+        (["2 zorblats, chopped", "100 g rice"], "'2 zorblats, chopped'"),
         (["1 tsp salt", "flour, as needed"], "no amounts"),
         (["1 g rice " * 100], "too long"),
         ([], "no amounts"),
@@ -99,7 +99,7 @@ def test_a_line_that_matters_leaves_no_figure(lines, reason):
 
 
 def test_slight_lines_are_only_left_out():
-    found = nutrition_of(recipe("500 g rice", "1 tsp zorblat", "pepper", "peanuts, to serve", "a baking dish"))
+    found = nutrition_of(recipe("500 g rice", "1 tsp zorblat", "pepper", "peanuts, to serve", "1 (2 quart) baking dish"))
     assert found.per_serving.kcal == 1825
     assert [one.note for one in found.lines] == [None, "an unknown food", "no amount", "no amount", "not a food"]
 

@@ -62,8 +62,9 @@ _NUMBER = (
     rf"(?:{_DIGITS})(?!\d)|\b(?:{_any(list(_WORDS))})(?: and (?:a|one)[ -]half)?\b"
     rf"|(?:[二三四五六七八九]?十[一二三四五六七八九]?|[{''.join(_CHINESE)}])(?= ?[大小]?(?:{_HAN_UNIT}))"
 )
-_SIZE = r"extra[ -]large|jumbo|large|big|medium|small|thin|thick|heap(?:ed|ing)|level|scant|rounded|generous|大|小"
+_SIZE = r"extra[ -]large|jumbo|large|big|medium|small|thin|thick|heap(?:ed|ing)|level|scant|rounded|generous|packed|大|小"
 _AMOUNT = re.compile(
+    rf"(?=[\d.,{_VULGAR}{''.join(_CHINESE)}]|\b[aefhnost])"  # Only for speed.
     rf"(?<![\d.])(?P<low>{_NUMBER})(?:(?: ?[-–—~至到] ?|-? to | or | à | bis )(?P<high>{_NUMBER}))?(?! ?[%°])"
     rf"(?P<dozen> dozen)?(?: of an?|\)(?= (?:pound|ounce)))?[ -]?(?:(?P<size>{_SIZE})(?:[ -]sized?)? ?)??"
     rf"(?:(?P<unit>{_UNIT}|t)(?:e?s|\(s\))?{_UNIT_END}\.?|(?!{_SIZE}))",
@@ -81,7 +82,7 @@ _NO_NUMBER = re.compile(
     r"(?:five|seven|5|7)[ -]spice|half[ -](?:and|&)[ -]half|\b00\b|\ba (?:little|bit)", re.IGNORECASE
 )
 _ADDED = re.compile(r",? ?(?:plus|and|\+)? ?", re.IGNORECASE).fullmatch
-_TIMES = re.compile(r" ?[x×*]? ?[(\[]? ?(?:about |approx\.? )?", re.IGNORECASE).fullmatch
+_TIMES = re.compile(r" ?[x×*]? ?[(\[]? ?(?:about |approx\.? |[a-z]+ed )?", re.IGNORECASE).fullmatch
 _RESTATED = re.compile(
     r"(?:[(\[/]|\b(?:about|approx\.?|approximately|around|weighing|each|total)|约) ?$", re.IGNORECASE
 )

@@ -7,6 +7,8 @@ from itertools import zip_longest
 
 from ..cookbook.recipe import Recipe
 from ..ingredients import Vocabulary
+from ..ingredients.phrases import UTENSILS
+from ..ingredients.words import phrase
 from .amounts import parts, read_amount
 from .published import published, servings_of
 from .results import NUTRIENTS, Line, Nutrients, Nutrition
@@ -29,7 +31,8 @@ _UNKNOWN = Food("", None, {}, {"cup": 240})
 
 _EXTRA = re.compile(
     r"to taste|optional|garnish|serv(?:e|ing)|accompaniment|as (?:needed|desired|required)|if (?:needed|desired)|"
-    r"\b(?:for|to) (?:the )?(?:greas|dust|sprinkl|drizzl|brush|top|decorat|roll|dip|coat|pan|grill|bowl)|a little|"
+    r"\b(?:for|to) (?:the )?(?:greas|dust|sprinkl|drizzl|brush|top|decorat|roll|dip|coat|pan|grill|bowl|oil)|a little|"
+    r"^(?:additional|extra|more) (?!virgin)|spray|"
     r"适量|少许|可选|nach (?:geschmack|belieben)|al gusto|q\.b\.",
     re.IGNORECASE,
 ).search
@@ -41,6 +44,7 @@ _STEEPED = re.compile(
     r"^[^,(]*\b(?:bones|carcass(?:es)?)\b",
     re.IGNORECASE,
 ).search
+_REMARK = re.compile(r"(?:(?:special )?equipment|ingredient info|notes?|tips?) ?:", re.IGNORECASE).match
 _FOR_FRYING = re.compile(
     r"\b(?:for|to) (?:\w+[ -])?fry|frying|frittieren|friture|freír|friggere|炸", re.IGNORECASE
 ).search
@@ -103,12 +107,12 @@ class Estimator:
         amount, names = read_amount(text), self.vocabulary.match(text)
         name = names[0] if names else None
         food = food_for(name, text, self.vocabulary) if name else None
+        if _REMARK(text) or (not names and _is_no_food(text, amount is not None, self.vocabulary)):
+            return _Reading(text, note="not a food")
         if _NOT_EATEN(text) or (food and not food.per_100_g):
             return _Reading(text, note="not eaten")
         grams = (food or _UNKNOWN).grams(amount) if amount else None
         if food is None:
-            if not names and not grams and not self.vocabulary.could_be_new(text):
-                return _Reading(text, note="not a food")
             matters = grams is None and not _EXTRA(text)
             return _Reading(text, note="an unknown food", matters=matters, unknown_grams=grams or 0)
         if grams is None:
@@ -137,6 +141,12 @@ class Estimator:
             elif one.name == "salt" and (one.grams or 0) > max(MOST_SALT * food_g, 15) and _DRAINS(method):
                 readings[at] = replace(one, grams=SALT_UPTAKE * food_g, note="what the food takes up")
         return readings
+
+
+def _is_no_food(text: str, has_amount: bool, vocabulary: Vocabulary) -> bool:
+    """Whether a line that names no known ingredient is a heading, a remark or a tool."""
+    head = re.sub(r"\([^)]*\)|,.*", "", text)
+    return phrase(head)[-1:] in UTENSILS or not (has_amount or vocabulary.could_be_new(head))
 
 
 def _is_frying_fat(fat: _Reading, method: str) -> bool:

@@ -174,6 +174,7 @@ class Vocabulary:
                 form=old.form or new.form,
                 staple=old.staple or new.staple,
                 aliases=tuple(dict.fromkeys([*old.aliases, *new.aliases])),
+                figures=old.figures | new.figures,
             )
         vocabulary = Vocabulary(entries.values())
         _ = vocabulary._spellings  # Report clashing aliases now, not at the first match.

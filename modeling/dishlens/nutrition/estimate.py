@@ -82,7 +82,9 @@ class Estimator:
         lines = tuple(map(_line, readings))
         if problem := _problem(readings):
             return Nutrition(None, None, f"No estimate: {problem}.", servings, None, lines)
-        totals = {name: _total(readings, name) for name in NUTRIENTS}
+        # USDA's few gaps, in sugar and fibre, count as none. A gap in a user's own figures could be anything.
+        own_foods = [one.food.per_100_g for one in readings if one.grams and one.food and not one.food.ndb_no]
+        totals = {name: _total(readings, name) for name in NUTRIENTS if all(name in food for food in own_foods)}
         if servings is None:
             note = "No figure for a serving: the recipe does not say how many it serves."
             return Nutrition(None, None, note, None, Nutrients.rounded(totals), lines)

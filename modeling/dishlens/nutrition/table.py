@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from ..ingredients import Vocabulary
+from ..ingredients import Ingredient, Vocabulary
 from ..ingredients.words import word_set
 from .amounts import GRAMS, INCHES, MILLILITRES, Amount
 from .results import NUTRIENTS
@@ -17,6 +17,7 @@ FILE = Path(__file__).parent.parent / "assets" / "nutrition.csv"
 # Model-estimated grams, for a food that has no such portion of its own.
 _USUAL_GRAMS = {"can": 400, "jar": 350, "bunch": 100, "sprig": 1, "leaf": 1, "slice": 20, "knob": 15, "cube": 5}
 _USUAL_GRAMS_A_CUP = 200
+_OWN_PORTIONS = {"grams_each": "each", "grams_per_cup": "cup"}
 _SOUPS_AND_DRINKS = ("06", "14")
 _SIZES = {"thin": 0.7, "small": 0.7, "小": 0.7, "large": 1.3, "big": 1.3, "大": 1.3, "extra large": 1.5, "jumbo": 1.5}
 _SPOON_SIZES = {"heaped": 1.5, "heaping": 1.5, "rounded": 1.25}
@@ -108,14 +109,28 @@ def rows() -> dict[str, list[Food]]:
 
 
 def food_for(name: str, text: str, vocabulary: Vocabulary) -> Food | None:
-    """The row for an ingredient as `text` describes it. One that has no row takes that of its first parent."""
-    while name not in rows():
-        if name not in vocabulary or not vocabulary[name].parents:
-            return None
-        name = vocabulary[name].parents[0]
-    *finer, general = rows()[name]
-    if finer:
-        words = word_set(_AFTERTHOUGHT.sub("", text))
-        words |= {_SYNONYMS[word] for word in words if word in _SYNONYMS}
-        return next((food for food in finer if any(needed <= words for needed in food.when)), general)
-    return general
+    """The row for an ingredient as `text` describes it, under a user's own figures.
+
+    An ingredient that has no row takes that of its first parent.
+    """
+    entry = vocabulary[name] if name in vocabulary else Ingredient(name)
+    if name in rows():
+        food: Food | None = _chosen(rows()[name], text)
+    else:
+        food = food_for(entry.parents[0], text, vocabulary) if entry.parents else None
+    if not entry.figures:
+        return food
+    own = {unit: entry.figures[column] for column, unit in _OWN_PORTIONS.items() if column in entry.figures}
+    portions = _overlaid(food.portions if food else {}, own)
+    if "kcal" in entry.figures:
+        figures = {nutrient: entry.figures[nutrient] for nutrient in NUTRIENTS if nutrient in entry.figures}
+        return Food(f"{name} (the cookbook's own figures)", None, figures, portions, food.role if food else "")
+    return food and replace(food, portions=portions)
+
+
+def _chosen(foods: list[Food], text: str) -> Food:
+    if len(foods) == 1:
+        return foods[0]
+    words = word_set(_AFTERTHOUGHT.sub("", text))
+    words |= {_SYNONYMS[word] for word in words if word in _SYNONYMS}
+    return next((food for food in foods if any(needed <= words for needed in food.when)), foods[-1])

@@ -9,6 +9,7 @@ import pytest
 from conftest import ROOT
 from dishlens.cookbook.recipe import Recipe
 from dishlens.errors import DishLensError
+from dishlens.ingredients import Vocabulary, ingredients_from_rows
 from dishlens.nutrition import Estimator, Nutrients, nutrition_of, plain_food, scale
 
 
@@ -99,7 +100,9 @@ def test_a_line_that_matters_leaves_no_figure(lines, reason):
 
 
 def test_slight_lines_are_only_left_out():
-    found = nutrition_of(recipe("500 g rice", "1 tsp zorblat", "pepper", "peanuts, to serve", "1 (2 quart) baking dish"))
+    found = nutrition_of(
+        recipe("500 g rice", "1 tsp zorblat", "pepper", "peanuts, to serve", "1 (2 quart) baking dish")
+    )
     assert found.per_serving.kcal == 1825
     assert [one.note for one in found.lines] == [None, "an unknown food", "no amount", "no amount", "not a food"]
 
@@ -178,3 +181,21 @@ def test_scaling_refuses_what_it_cannot_do():
 def test_it_needs_no_torch():
     code = "import sys, dishlens.nutrition as n; n.plain_food('egg'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT / "modeling").returncode == 0
+
+
+def with_own(**row):
+    return Vocabulary.default().extended(ingredients_from_rows([{"name": "zorblat", **row}]))
+
+
+def test_own_ingredients_bring_figures_or_take_their_parents():
+    snack = recipe("2 zorblats", "100 g flour")
+    found = nutrition_of(snack, with_own(kcal="500", fat_g="12,5", grams_each=20))
+    assert found.per_serving == Nutrients(564, fat_g=6.0)  # The other nutrients are unknown, not nought.
+    assert nutrition_of(snack, with_own(parents="peanut", grams_each=50)).per_serving.kcal == 567 + 364
+    assert nutrition_of(recipe("100 g flour"), with_own(name="flour", kcal=300)).per_serving.kcal == 300
+
+
+@pytest.mark.parametrize("row", [{"kcal": "lots"}, {"kcal": 2000}, {"kcal": 1, "sodium_mg": "1,200"}, {"fat_g": 3}])
+def test_own_figures_are_checked(row):
+    with pytest.raises(DishLensError, match="Ingredient row 1"):
+        with_own(**row)

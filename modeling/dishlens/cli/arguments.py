@@ -87,6 +87,7 @@ def _predict(command: argparse.ArgumentParser) -> None:
     recipes.add_argument("--cuisine", help="only recipes of this cuisine")
     recipes.add_argument("--title", metavar="WORDS", help="only recipes with these words in the title")
     recipes.add_argument("--full", action="store_true", help="print the recipes themselves")
+    recipes.add_argument("--max-calories", type=float, metavar="KCAL", help="only recipes with at most this a serving")
     recipes.add_argument("--method", choices=METHODS, default="default", help="the last three are the paper's")
     for name, count in (("categories", 5), ("ingredients", 15), ("recipes", 10)):
         command.add_argument(f"--top-{name}", type=int, default=count, metavar="N", help=f"default: {count}")

@@ -36,7 +36,10 @@ class CalorieBuilder:
     """Gathers the figures for a new index. A recipe that one of `lenders` holds is not worked out again."""
 
     def __init__(self, own_ingredients: Sequence[Ingredient], lenders: Iterable[Cookbook]) -> None:
-        self.key, self._estimator = method_key(own_ingredients), Estimator(Vocabulary.default().extended(own_ingredients))
+        self.key, self._estimator = (
+            method_key(own_ingredients),
+            Estimator(Vocabulary.default().extended(own_ingredients)),
+        )
         self._known: dict[int, float] = {}
         for book in lenders:
             if book.manifest.get("kcal_key") == self.key:
@@ -60,7 +63,7 @@ def calories(book: Cookbook) -> np.ndarray:
     key = method_key(book.own_ingredients)
     if book.manifest.get("kcal_key") == key:
         return book.tensors["kcal"].numpy()
-    name = f"{digest(key, book.recipes_digest())}.npy"
+    name = f"{digest(key, book.manifest.get('checksums'), file_digest(book.folder / store.RECIPES))}.npy"
     with suppress(OSError, ValueError, EOFError):
         if (cached := np.load(cache_folder() / "calories" / name)).shape == (len(book),):
             return cached

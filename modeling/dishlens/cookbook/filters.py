@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from numbers import Real
 
 import numpy as np
 import pyarrow.compute as pc
@@ -15,6 +16,7 @@ from ..ingredients.groups import Group
 from ..ingredients.words import phrase, word_set, words
 from . import store
 from .book import Cookbook
+from .calories import calories
 from .scanning import scan
 
 MAX_TERMS = 50
@@ -35,12 +37,16 @@ _LACKING = re.compile(
 
 @dataclass(frozen=True)
 class Filters:
-    """Recipes must have all of `containing`, none of `without`, that `cuisine`, and all the words of `title`."""
+    """Recipes must have all of `containing`, none of `without`, that `cuisine`, and all the words of `title`.
+
+    A serving must be known to have at most `max_calories`.
+    """
 
     containing: Sequence[str] = ()
     without: Sequence[str] = ()
     cuisine: str | None = None
     title: str | None = None
+    max_calories: float | None = None
 
 
 def terms(given: str | Sequence[str] | None) -> list[str]:
@@ -62,7 +68,8 @@ class _Outcome:
     meaning: str | None
     suggestions: list[str] = field(default_factory=list)
     warning: str | None = None
-    without_ingredients: int = 0
+    unknown: int = 0  # How many were left out only for what they lack.
+    lack: str = "listing no ingredients"
 
 
 class RecipeFilter:
@@ -92,6 +99,10 @@ class RecipeFilter:
         for kind, text in (("cuisine", filters.cuisine), ("title", filters.title)):
             if text and text.strip():
                 yield kind, text.strip()
+        if (most := filters.max_calories) is not None:
+            if isinstance(most, bool) or not isinstance(most, Real) or not 0 < float(most) < np.inf:
+                raise DishLensError(f"expected max_calories to be a number above 0, found {most!r}")
+            yield "max_calories", f"{float(most):g}"
 
     def _apart(self, term: str, joiners: str) -> list[str]:
         """Two terms for "egg and milk", but one for "half and half". In "egg and dairy free", both lack."""
@@ -107,6 +118,10 @@ class RecipeFilter:
             outcome = _Outcome(self._of_cuisine(term), "of that cuisine")
         elif kind == "title":
             outcome = _Outcome(self._titled(term), "with those words in the title")
+        elif kind == "max_calories":
+            unknown = int(np.isnan(self._calories).sum())
+            meaning = "with at most that many calories a serving"
+            outcome = _Outcome(self._calories <= float(term), meaning, unknown=unknown, lack="having no figure")
         else:
             text, is_lacking = self._read(term)
             outcome = self._without(text) if is_lacking or kind == "without" else self._containing(text)
@@ -171,6 +186,10 @@ class RecipeFilter:
         return Counter(words(" ".join(line for column in columns for lines in column.to_pylist() for line in lines)))
 
     @cached_property
+    def _calories(self) -> np.ndarray:
+        return calories(self.book)
+
+    @cached_property
     def _without_ingredients(self) -> np.ndarray:
         """Such a recipe is never shown as free of something."""
         parts = (table["ingredients"].chunk(0) for _, table in self.book.parts("ingredients"))
@@ -211,7 +230,7 @@ def _account(kind: str, term: str, outcome: _Outcome) -> FilterAccount:
         if outcome.meaning
         else "is no known ingredient, and was looked for as written"
     )
-    unlisted = f", {outcome.without_ingredients:,} for listing no ingredients" if outcome.without_ingredients else ""
+    unlisted = f", {outcome.unknown:,} for {outcome.lack}" if outcome.unknown else ""
     sentences = [f"{term[:100]!r} {taken}.", f"It left out {left_out:,} of {total:,}{unlisted}."]
     sentences += filter(None, [_did_you_mean(outcome.suggestions) if outcome.suggestions else None, outcome.warning])
     return FilterAccount(

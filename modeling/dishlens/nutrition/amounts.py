@@ -62,7 +62,9 @@ _NUMBER = (
     rf"(?:{_DIGITS})(?!\d)|\b(?:{_any(list(_WORDS))})(?: and (?:a|one)[ -]half)?\b"
     rf"|(?:[二三四五六七八九]?十[一二三四五六七八九]?|[{''.join(_CHINESE)}])(?= ?[大小]?(?:{_HAN_UNIT}))"
 )
-_SIZE = r"extra[ -]large|jumbo|large|big|medium|small|thin|thick|heap(?:ed|ing)|level|scant|rounded|generous|packed|大|小"
+_SIZE = (
+    r"extra[ -]large|jumbo|large|big|medium|small|thin|thick|heap(?:ed|ing)|level|scant|rounded|generous|packed|大|小"
+)
 _AMOUNT = re.compile(
     rf"(?=[\d.,{_VULGAR}{''.join(_CHINESE)}]|\b[aefhnost])"  # Only for speed.
     rf"(?<![\d.])(?P<low>{_NUMBER})(?:(?: ?[-–—~至到] ?|-? to | or | à | bis )(?P<high>{_NUMBER}))?(?! ?[%°])"

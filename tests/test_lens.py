@@ -35,6 +35,7 @@ def test_the_json_has_the_documented_fields(lens, photo):
         "refined",
         "recipes",
         "filters",
+        "plain_food",
     ]
     assert set(answer["recipes"][0]) == {"id", "title", "score", "matched", "missing", "url", "relation"}
     assert answer["categories"][0].keys() == {"label", "score", "family"} and answer["confident"] is True
@@ -100,6 +101,15 @@ def test_recipes_say_whether_they_are_for_the_dish_and_come_whole_on_request(len
     recipes = lens(photo, full=True).to_dict()["recipes"]
     assert [one["relation"] == "same" for one in recipes] == [one["title"].startswith("mapo") for one in recipes]
     assert recipes[0]["ingredients"][0] == "400 g tofu" and recipes[0]["instructions"] == [tiny.MENU["mapo tofu"][2]]
+    assert recipes[0]["nutrition"] is None and "No " in recipes[0]["working"]["note"]
+    assert (recipes[0]["working"]["lines"][0]["grams"], recipes[0]["working"]["lines"][0]["kcal"]) == (400, 304)
+
+
+def test_a_plain_food_comes_with_its_nutrition(lens, photo, monkeypatch):
+    assert lens(photo).plain_food is None
+    monkeypatch.setitem(lens.spec.single_ingredient, "mapo tofu", "tofu")
+    food = json.loads(json.dumps(lens(photo).to_dict()))["plain_food"]
+    assert (food["per_100_g"]["kcal"], food["portion_g"], food["per_portion"]["kcal"]) == (76, 150, 114)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,12 @@
 """What dishlens says about a photo."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from .nutrition import PlainFood, Serving, Working
 
 
 class _Fields:
@@ -92,6 +95,8 @@ class FullRecipeMatch(RecipeMatch):
 
     ingredients: list[str]
     instructions: list[str]
+    nutrition: "Serving | None"
+    working: "Working"
 
 
 @dataclass(frozen=True)
@@ -112,6 +117,7 @@ class Analysis(_Fields):
     """Each list is best first. `is_food` is None for a model that cannot tell, and `image` for a photo with no path.
 
     `off_menu` is what the food list takes the photo for, where it is probably none of a fine-tuned model's dishes.
+    `plain_food` holds the nutrition of the likeliest food, where that is one without a recipe.
     """
 
     image: str | None
@@ -124,3 +130,4 @@ class Analysis(_Fields):
     recipes: list[RecipeMatch]
     features: np.ndarray = field(repr=False, compare=False)
     filters: list[FilterAccount] = field(default_factory=list)
+    plain_food: "PlainFood | None" = None

@@ -23,6 +23,7 @@ from .label_lookup import LabelLookup
 from .model.answer import Prediction, describe
 from .model.crf import Corrections
 from .model.photos import PhotoError, PhotoSource
+from .nutrition import nutrition_of, plain_food
 from .runtime.checkpoint import Checkpoint
 from .runtime.feature_cache import batched, read_ahead
 from .runtime.tower import Runtime
@@ -203,9 +204,9 @@ class DishLens:
         categories = [Category(**entry) for entry in answer["categories"]]
         off_menu = Category(**answer["off_menu"]) if answer["off_menu"] else None
         refined = [Refined(**entry) for entry in answer["refined"]]
-        recipes = []
+        recipes, dish = [], off_menu or next(iter(categories), None)
+        plain = self.spec.single_ingredient.get(dish.label) if dish else None
         if options.top_recipes and (answer["is_food"] is not False or assume_food):
-            dish = off_menu or next(iter(categories), None)
             recipes = self._recipes(prediction, dish.label if dish else None, refined, options)
         return Analysis(
             image=name,
@@ -218,6 +219,7 @@ class DishLens:
             recipes=recipes,
             features=features.numpy().copy(),
             filters=self.search.filter.accounts(options),
+            plain_food=plain_food(dish.label, plain, self.cookbook.vocabulary) if dish and plain else None,
         )
 
     def _recipes(
@@ -237,8 +239,13 @@ class DishLens:
 
     def _in_full(self, match: RecipeMatch) -> FullRecipeMatch:
         recipe = self.cookbook[match.row]
+        nutrition = nutrition_of(recipe, self.cookbook.vocabulary)
         return FullRecipeMatch(
-            **vars(match), ingredients=list(recipe.ingredients), instructions=list(recipe.instructions)
+            **vars(match),
+            ingredients=list(recipe.ingredients),
+            instructions=list(recipe.instructions),
+            nutrition=nutrition.per_serving,
+            working=nutrition.working,
         )
 
     def _corrections(self, options: Options) -> Corrections:

@@ -11,7 +11,7 @@ from dishlens.cookbook.filters import Filters, RecipeFilter
 from dishlens.cookbook.recipe import Recipe
 from dishlens.errors import DishLensError
 from dishlens.ingredients import ingredients_from_rows
-from dishlens.nutrition import Estimator, nutrition_of
+from dishlens.nutrition import Estimator
 
 RECIPES = [
     Recipe("light", "Flatbread", ("200 g flour",), servings="2"),
@@ -47,12 +47,19 @@ def test_a_cookbooks_own_ingredients_bring_their_figures(make_book):
     assert calories(make_book(RECIPES, ingredients=own))[-1] == 150
 
 
-def test_a_format_1_index_is_worked_out_once(estimated, monkeypatch, tmp_path):
+def test_an_index_without_figures_is_worked_out_once(make_book, estimated, monkeypatch, tmp_path):
+    book = make_book(RECIPES)
+    book.manifest.pop("kcal_key", None)
+    estimated.clear()
     monkeypatch.setenv("DISHLENS_CACHE", str(tmp_path))
-    book = Cookbook(Path(__file__).parents[1] / "fixtures" / "format-1" / "index")
-    servings = [nutrition_of(recipe, book.vocabulary).per_serving for recipe in book]
     for _ in range(2):
-        np.testing.assert_array_equal(calories(book), [one.kcal if one else np.nan for one in servings])
+        np.testing.assert_array_equal(calories(book), [364, 722, 100, np.nan, np.nan])
     assert len(estimated) == len(book)
     next((tmp_path / "calories").iterdir()).write_bytes(b"damaged")
     assert len(calories(book)) == len(book)
+
+
+def test_a_format_1_index_can_be_filtered():
+    book = Cookbook(Path(__file__).parents[1] / "fixtures" / "format-1" / "index")
+    (account,) = RecipeFilter(book).accounts(Filters(max_calories=500))
+    assert f"{len(book)} for having no figure" in account.message  # Its recipes give no servings.

@@ -10,7 +10,7 @@ from conftest import ROOT
 from dishlens.cookbook.recipe import Recipe
 from dishlens.errors import DishLensError
 from dishlens.ingredients import Vocabulary, ingredients_from_rows
-from dishlens.nutrition import Estimator, Nutrients, nutrition_of, plain_food, scale
+from dishlens.nutrition import Estimator, Serving, nutrition_of, plain_food, scale
 
 
 def recipe(*lines, servings="1", **fields):
@@ -18,19 +18,23 @@ def recipe(*lines, servings="1", **fields):
 
 
 def line(text, *others, **fields):
-    return nutrition_of(recipe(text, *others, **fields)).lines[0]
+    return nutrition_of(recipe(text, *others, **fields)).working.lines[0]
 
 
 def test_a_serving_is_the_lines_sum_over_the_servings():
     supper = recipe("200 g flour", "100 g butter", "salt to taste", servings="Serves 4")
     found = nutrition_of(supper)
-    assert [(one.grams, one.kcal, one.ndb_no, one.note) for one in found.lines] == [
+    assert [(one.grams, one.kcal, one.ndb_no, one.note) for one in found.working.lines] == [
         (200, 728, "20081", None),
         (100, 717, "01001", None),
         (None, None, None, "no amount"),
     ]
-    assert found.per_serving == Nutrients(361, 5.4, 20.8, 38.2, 1.4, 0.1, 162)
-    assert (found.source, found.whole_recipe.kcal, Estimator().kcal(supper)) == ("estimated", 1445, 361)
+    assert found.per_serving == Serving(361, 5.4, 20.8, 38.2, 1.4, 0.1, 162)
+    assert (found.per_serving.source, found.working.whole_recipe.kcal, Estimator().kcal(supper)) == (
+        "estimated",
+        1445,
+        361,
+    )
 
 
 @pytest.mark.parametrize(
@@ -63,7 +67,7 @@ def test_a_line_means_the_food_in_its_state(text, grams, food):
 
 
 def test_two_foods_on_one_line_both_count():
-    assert [one.grams for one in nutrition_of(recipe("1 egg plus 2 yolks")).lines] == [50, 34]
+    assert [one.grams for one in nutrition_of(recipe("1 egg plus 2 yolks")).working.lines] == [50, 34]
 
 
 def test_frying_oil_counts_as_far_as_it_is_taken_up():
@@ -95,8 +99,8 @@ def test_brine_and_boiling_water_are_not_all_eaten():
 )
 def test_a_line_that_matters_leaves_no_figure(lines, reason):
     found = nutrition_of(recipe(*lines))
-    assert (found.per_serving, found.whole_recipe, Estimator().kcal(recipe(*lines))) == (None, None, None)
-    assert reason in found.note
+    assert (found.per_serving, found.working.whole_recipe, Estimator().kcal(recipe(*lines))) == (None, None, None)
+    assert reason in found.working.note
 
 
 def test_slight_lines_are_only_left_out():
@@ -104,27 +108,33 @@ def test_slight_lines_are_only_left_out():
         recipe("500 g rice", "1 tsp zorblat", "pepper", "peanuts, to serve", "1 (2 quart) baking dish")
     )
     assert found.per_serving.kcal == 1825
-    assert [one.note for one in found.lines] == [None, "an unknown food", "no amount", "no amount", "not a food"]
+    assert [one.note for one in found.working.lines] == [
+        None,
+        "an unknown food",
+        "no amount",
+        "no amount",
+        "not a food",
+    ]
 
 
 def test_unknown_servings_give_only_the_whole_recipe():
     found = nutrition_of(recipe("100 g flour", servings="1 loaf"))
-    assert (found.per_serving, found.whole_recipe.kcal) == (None, 364)
-    assert "how many it serves" in found.note
+    assert (found.per_serving, found.working.whole_recipe.kcal) == (None, 364)
+    assert "how many it serves" in found.working.note
 
 
 @pytest.mark.parametrize(
     ("facts", "expected"),
     [
-        ({"calories": "1,250 kcal", "fat": "9,5 g", "saturated fat": "3 g"}, Nutrients(1250, fat_g=9.5)),
-        ({"energy": "1674 kJ", "salt": "1.5g"}, Nutrients(400, sodium_mg=600)),
-        ({"energy": "1674 kJ / 401 kcal", "sodium": "0.3 g"}, Nutrients(401, sodium_mg=300)),
-        ({"calories": "300", "carbs": "12", "fibre": "2 grams"}, Nutrients(300, carbohydrate_g=12, fiber_g=2)),
+        ({"calories": "1,250 kcal", "fat": "9,5 g", "saturated fat": "3 g"}, Serving(1250, fat_g=9.5)),
+        ({"energy": "1674 kJ", "salt": "1.5g"}, Serving(400, sodium_mg=600)),
+        ({"energy": "1674 kJ / 401 kcal", "sodium": "0.3 g"}, Serving(401, sodium_mg=300)),
+        ({"calories": "300", "carbs": "12", "fibre": "2 grams"}, Serving(300, carbohydrate_g=12, fiber_g=2)),
     ],
 )
 def test_a_recipes_own_figures_win(facts, expected):
     found = nutrition_of(recipe("100 g flour", servings=None, nutrition=facts))
-    assert (found.per_serving, found.source) == (expected, "recipe")
+    assert found.per_serving == replace(expected, source="recipe")
 
 
 @pytest.mark.parametrize(
@@ -132,7 +142,7 @@ def test_a_recipes_own_figures_win(facts, expected):
     [{"calories": "0"}, {"protein": "3 g"}, {"calories": "90 per 100 g"}, {"calories": "90", "serving size": "100 g"}],
 )
 def test_own_figures_without_a_servings_calories_give_way(facts):
-    assert nutrition_of(recipe("100 g flour", nutrition=facts)).source == "estimated"
+    assert nutrition_of(recipe("100 g flour", nutrition=facts)).per_serving.source == "estimated"
 
 
 def test_a_plain_food_has_a_usual_portion():
@@ -190,7 +200,7 @@ def with_own(**row):
 def test_own_ingredients_bring_figures_or_take_their_parents():
     snack = recipe("2 zorblats", "100 g flour")
     found = nutrition_of(snack, with_own(kcal="500", fat_g="12,5", grams_each=20))
-    assert found.per_serving == Nutrients(564, fat_g=6.0)  # The other nutrients are unknown, not nought.
+    assert found.per_serving == Serving(564, fat_g=6.0)  # The other nutrients are unknown, not nought.
     assert nutrition_of(snack, with_own(parents="peanut", grams_each=50)).per_serving.kcal == 567 + 364
     assert nutrition_of(recipe("100 g flour"), with_own(name="flour", kcal=300)).per_serving.kcal == 300
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..analysis import Analysis, Category, FullRecipeMatch, RecipeMatch
+from ..nutrition import NUTRIENTS, Line, Nutrients
 
 RELATIONS = {"same": "", "related": "related", "other": "not a match"}
 
@@ -23,6 +24,9 @@ def readable(analysis: Analysis) -> str:
         ("Staples", [one.label for one in kept if one.staple]),
     ):
         lines += [_row(name, ", ".join(items))] if items else []
+    if food := analysis.plain_food:
+        lines.append(_row("In 100 g", f"{_nutrients(food.per_100_g)}  ({food.food})"))
+        lines.append(_row(f"In {food.portion_g:.0f} g", f"{_nutrients(food.per_portion)}  (a usual portion)"))
     lines += [_row("Filter", account.message) for account in analysis.filters]
     for place, recipe in enumerate(analysis.recipes, 1):
         lines += _recipe(place, recipe)
@@ -45,6 +49,24 @@ def _recipe(place: int, recipe: RecipeMatch) -> Iterator[str]:
     link = f"  {recipe.url}" if recipe.url else ""
     yield _row("Recipes" if place == 1 else "", f"{place}. {' '.join(recipe.title.split())}{relation}{matched}{link}")
     if isinstance(recipe, FullRecipeMatch):
-        yield from (_row("", f"   - {line}") for line in recipe.ingredients)
+        working = recipe.working
+        yield from (_row("", f"   - {line}") for line in list(map(_worked, working.lines)) or recipe.ingredients)
         yield from (_row("", f"   {number}) {step}") for number, step in enumerate(recipe.instructions, 1))
+        if recipe.nutrition:
+            share = f" (of {working.servings:g})" if working.servings else ""
+            yield _row("", f"   A serving{share}: {_nutrients(recipe.nutrition)}")
+        elif working.whole_recipe:
+            yield _row("", f"   The whole recipe, estimated: {_nutrients(working.whole_recipe)}")
+        yield _row("", f"   {working.note}")
         yield ""
+
+
+def _nutrients(figures: Nutrients) -> str:
+    """Such as "105 kcal, protein 1.3 g"."""
+    known = [(*name.split("_"), value) for name in NUTRIENTS[1:] if (value := figures[name]) is not None]
+    return ", ".join([f"{figures.kcal} kcal", *(f"{name} {value:g} {unit}" for name, unit, value in known)])
+
+
+def _worked(line: Line) -> str:
+    counted = "left out" if line.grams is None else f"{line.grams:g} g, {line.kcal} kcal"
+    return f"{line.text}  [{counted}{f': {line.note}' if line.note else ''}]"

@@ -10,9 +10,9 @@ import numpy as np
 from tqdm import tqdm
 
 from ..errors import DishLensError
+from ..hashing import digest, file_digest
 from ..ingredients import Ingredient, Vocabulary
 from ..nutrition import Estimator
-from ..runtime.keys import digest, file_digest
 from ..storage import cache_folder, staged_file
 from . import store
 from .book import Cookbook

@@ -3,7 +3,7 @@
 from .estimate import DISCLAIMER, Estimator, nutrition_of
 from .plain import plain_food
 from .published import servings_of
-from .results import NUTRIENTS, Line, Nutrients, Nutrition, PlainFood
+from .results import NUTRIENTS, Line, Nutrients, Nutrition, PlainFood, Serving, Working
 from .scaling import scale
 
 __all__ = [
@@ -14,6 +14,8 @@ __all__ = [
     "Nutrients",
     "Nutrition",
     "PlainFood",
+    "Serving",
+    "Working",
     "nutrition_of",
     "plain_food",
     "scale",

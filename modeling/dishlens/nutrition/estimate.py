@@ -11,7 +11,7 @@ from ..ingredients.phrases import UTENSILS
 from ..ingredients.words import phrase
 from .amounts import parts, read_amount
 from .published import published, servings_of
-from .results import NUTRIENTS, Line, Nutrients, Nutrition
+from .results import NUTRIENTS, Line, Nutrients, Nutrition, Serving, Working
 from .table import Food, food_for
 
 DISCLAIMER = "An estimate for the recipe, not a measurement of the plate in the photo."
@@ -77,19 +77,19 @@ class Estimator:
     def __call__(self, recipe: Recipe) -> Nutrition:
         servings = servings_of(recipe.servings)
         if own := published(recipe.nutrition):
-            return Nutrition(own, "recipe", "The recipe's own figures.", servings)
+            return Nutrition(own, Working("The recipe's own figures.", servings, None, []))
         readings = self._eaten(recipe)
-        lines = tuple(map(_line, readings))
+        lines = list(map(_line, readings))
         if problem := _problem(readings):
-            return Nutrition(None, None, f"No estimate: {problem}.", servings, None, lines)
+            return Nutrition(None, Working(f"No estimate: {problem}.", servings, None, lines))
         # USDA's few gaps, in sugar and fibre, count as none. A gap in a user's own figures could be anything.
         own_foods = [one.food.per_100_g for one in readings if one.grams and one.food and not one.food.ndb_no]
         totals = {name: _total(readings, name) for name in NUTRIENTS if all(name in food for food in own_foods)}
         if servings is None:
             note = "No figure for a serving: the recipe does not say how many it serves."
-            return Nutrition(None, None, note, None, Nutrients.rounded(totals), lines)
-        per_serving = Nutrients.rounded(totals, 1 / servings)
-        return Nutrition(per_serving, "estimated", DISCLAIMER, servings, Nutrients.rounded(totals), lines)
+            return Nutrition(None, Working(note, None, Nutrients.rounded(totals), lines))
+        working = Working(DISCLAIMER, servings, Nutrients.rounded(totals), lines)
+        return Nutrition(Serving.rounded(totals, 1 / servings), working)
 
     def kcal(self, recipe: Recipe) -> float | None:
         """The calories of a serving alone, which is quicker."""

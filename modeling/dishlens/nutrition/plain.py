@@ -18,4 +18,4 @@ def plain_food(name: str, ingredient: str | None = None, vocabulary: Vocabulary 
         return None
     grams = food.portions.get("serving", 100)
     per_100_g, per_portion = Nutrients.rounded(food.per_100_g), Nutrients.rounded(food.per_100_g, grams / 100)
-    return PlainFood(per_100_g, per_portion, grams, food.description, food.ndb_no)
+    return PlainFood(name, per_100_g, per_portion, grams, food.description, food.ndb_no)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from .amounts import INCHES, measures
-from .results import Nutrients
+from .results import Serving
 
 _PEOPLE_AFTER = re.compile(r" ?(?:serving|portion|people|person|porcion|porzion|parts?\b|[人份])", re.IGNORECASE).match
 _PEOPLE_BEFORE = re.compile(r"(?:serves|servings?|feeds|for|für|pour|para)\W*(?:about )?$", re.IGNORECASE).search
@@ -39,7 +40,7 @@ def servings_of(text: str | None) -> float | None:
     return None
 
 
-def published(facts: Mapping[str, str]) -> Nutrients | None:
+def published(facts: Mapping[str, str]) -> Serving | None:
     """A recipe's own figures, if they give the calories of a serving."""
     if _NOT_A_SERVING(f"{facts.get('notes', '')} per {facts.get('serving size', '')}"):
         return None
@@ -51,7 +52,7 @@ def published(facts: Mapping[str, str]) -> Nutrients | None:
                 figures.setdefault(name, value)
     if (salt := figures.pop("salt_g", None)) is not None:
         figures.setdefault("sodium_mg", salt * _SODIUM_MG_A_GRAM_OF_SALT)
-    return Nutrients.rounded(figures) if figures.get("kcal") else None
+    return replace(Serving.rounded(figures), source="recipe") if figures.get("kcal") else None
 
 
 def _figure(name: str, text: str, unit: str | None) -> float | None:

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Literal, Self
 
+from ..analysis import _Fields
+
 
 @dataclass(frozen=True)
-class Nutrients:
+class Nutrients(_Fields):
     """A figure is None where its source does not give it."""
 
     kcal: float
@@ -27,7 +29,14 @@ NUTRIENTS = tuple(field.name for field in fields(Nutrients))
 
 
 @dataclass(frozen=True)
-class Line:
+class Serving(Nutrients):
+    """One serving's figures: the recipe's own, or estimated from its ingredients."""
+
+    source: Literal["recipe", "estimated"] = "estimated"
+
+
+@dataclass(frozen=True)
+class Line(_Fields):
     """The working for one ingredient line, for the whole recipe. `grams` is None for a line that is left out."""
 
     text: str
@@ -39,21 +48,26 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Nutrition:
-    """One serving of a recipe. Where `per_serving` is None, `note` says why."""
+class Working(_Fields):
+    """How a serving's figures came about or, in `note`, why there are none."""
 
-    per_serving: Nutrients | None
-    source: Literal["recipe", "estimated"] | None
     note: str
-    servings: float | None = None
-    whole_recipe: Nutrients | None = None  # An estimate has this even where the servings are unknown.
-    lines: tuple[Line, ...] = ()
+    servings: float | None
+    whole_recipe: Nutrients | None  # An estimate has this even where the servings are unknown.
+    lines: list[Line]
 
 
 @dataclass(frozen=True)
-class PlainFood:
+class Nutrition:
+    per_serving: Serving | None
+    working: Working
+
+
+@dataclass(frozen=True)
+class PlainFood(_Fields):
     """A food that has no recipe, such as a banana. Weights are of the part that is eaten."""
 
+    label: str
     per_100_g: Nutrients
     per_portion: Nutrients
     portion_g: float

@@ -5,6 +5,7 @@ python benchmarks/nutrition.py DATA_FOLDER [--split test]    # validation by def
 
 import argparse
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,12 @@ COLUMNS = {"kcal": "kcal_per_serving", "protein_g": "protein_g", "fat_g": "fat_g
 def figures(data: Path, split: str) -> dict[str, object]:
     rows = [row for path in sorted(data.glob(f"calories/{split}-*.parquet")) for row in pq.read_table(path).to_pylist()]
     recipes = (Recipe("", row["title"], tuple(row["ingredients"]), servings=str(row["servings"])) for row in rows)
+    start = time.process_time()
     pairs = [
         (row, found) for row, recipe in zip(rows, recipes, strict=True) if (found := nutrition_of(recipe).per_serving)
     ]
     result: dict[str, object] = {"recipes": len(rows), "estimated": round(len(pairs) / len(rows), 3)}
+    result["recipes_a_second"] = round(len(rows) / (time.process_time() - start))
     for name, column in COLUMNS.items():
         # A published 0 has no relative error.
         errors = np.array([getattr(found, name) / row[column] - 1 for row, found in pairs if (row[column] or 0) > 0])

@@ -1,5 +1,6 @@
 """Filtering by calories, with figures from the index or the cache."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -63,3 +64,11 @@ def test_a_format_1_index_can_be_filtered():
     book = Cookbook(Path(__file__).parents[1] / "fixtures" / "format-1" / "index")
     (account,) = RecipeFilter(book).accounts(Filters(max_calories=500))
     assert f"{len(book)} for having no figure" in account.message  # Its recipes give no servings.
+
+
+def test_an_index_holds_its_figures_and_lends_them(make_book, estimated):
+    book = make_book(RECIPES)
+    estimated.clear()
+    changed = make_book([replace(RECIPES[0], servings="4"), *RECIPES[1:]], reuse=[book])
+    np.testing.assert_array_equal(calories(changed), [182, 722, 100, np.nan, np.nan])
+    assert estimated == ["light"]

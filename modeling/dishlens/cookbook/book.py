@@ -69,6 +69,8 @@ class Cookbook:
     def _check(self) -> None:
         lengths = {"name_rows": len(self.tensors["name_keys"]), "word_offsets": len(self) + 1}
         lengths |= dict.fromkeys(("word_keys", "word_counts"), int(self.words.offsets[-1:].sum()))
+        if self.manifest.get("kcal_key"):
+            lengths |= dict.fromkeys(("kcal", "kcal_keys"), len(self))
         if self.manifest["text_key"]:
             lengths |= dict.fromkeys(("text", "text_keys"), len(self))
         if self.manifest["backbone_key"] or len(self.photo_rows):

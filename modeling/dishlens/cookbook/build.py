@@ -29,6 +29,7 @@ from ..runtime.tower import Runtime
 from ..storage import is_occupied, locked, recover, staged
 from . import bags, store
 from .book import Cookbook
+from .calories import CalorieBuilder
 from .couplings import fit_couplings, incidence
 from .editions import Comparison, Edition
 from .entries import Entry, Unread, entries_of
@@ -73,12 +74,16 @@ def build_index(
         own = _own_ingredients([*(book.own_ingredients for book in lenders), list(ingredients)], checkpoint)
         with staged(output, own=store.FILES) as folder:
             builder = _Builder(Vocabulary.default().extended(own))
+            # Beside a text tower this takes little time. Without one it would, so it waits for the filter's first use.
+            calories = CalorieBuilder(own, lenders) if checkpoint.text else None
             with store.open_writer(folder) as writer:
                 for batch in batched(builder.stream(recipes, old, prune), store.ROW_GROUP):
                     writer.write_table(store.to_table(batch))
+                    if calories:
+                        calories.add(batch)
             if not builder.texts:
                 raise DishLensError(f"expected recipes, found none.\n{builder.report.summary()}")
-            tensors = builder.tensors()
+            tensors = builder.tensors() | (calories.tensors() if calories else {})
             if checkpoint.text:
                 tensors |= _embed_texts(builder.texts, lenders, TextEncoder(checkpoint.text, runtime))
             tensors |= _embed_photos(builder, folder / store.RECIPES, lenders, checkpoint, runtime, photo_vectors)
@@ -90,6 +95,7 @@ def build_index(
                 "recipes": len(builder.texts),
                 "text_key": checkpoint.text.key if checkpoint.text else None,
                 "backbone_key": checkpoint.backbone.key if builder.photo_rows else None,
+                "kcal_key": calories.key if calories else None,
                 "checksums": store.checksums(folder),
                 "own_ingredients": [asdict(ingredient) for ingredient in own],
                 "ingredients": list(builder.columns),

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from ..errors import DishLensError
@@ -46,16 +47,17 @@ class CalorieBuilder:
                 self._known |= zip(book.tensors["kcal_keys"].tolist(), book.tensors["kcal"].tolist(), strict=True)
         self._keys: list[int] = []
 
-    def add(self, recipe: Recipe) -> None:
-        read = (recipe.title, recipe.servings, recipe.nutrition, recipe.ingredients, recipe.ingredient_groups)
-        key = store.text_key(repr((*read, recipe.instructions)))
-        if key not in self._known:
-            self._known[key] = _kcal(self._estimator, recipe)
-        self._keys.append(key)
+    def add(self, recipes: Iterable[Recipe]) -> None:
+        for recipe in recipes:
+            lines = (recipe.ingredients, recipe.ingredient_groups, recipe.instructions)
+            key = store.text_key(repr((recipe.title, recipe.servings, recipe.nutrition, lines)))
+            if key not in self._known:
+                self._known[key] = _kcal(self._estimator, recipe)
+            self._keys.append(key)
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        kcal = np.array([self._known[key] for key in self._keys], np.float32)
-        return {"kcal": kcal, "kcal_keys": np.array(self._keys, np.int64)}
+    def tensors(self) -> dict[str, torch.Tensor]:
+        kcal = torch.tensor([self._known[key] for key in self._keys], dtype=torch.float32)
+        return {"kcal": kcal, "kcal_keys": torch.tensor(self._keys, dtype=torch.int64)}
 
 
 def calories(book: Cookbook) -> np.ndarray:

@@ -84,6 +84,8 @@ def test_brine_and_boiling_water_are_not_all_eaten():
     assert line("1 kg salt", "1 kg cod", instructions=("Bake in the salt crust.",)).grams == 10
     assert line("200 g sugar", "1 kg pork", ingredient_groups=("For the brine", "")).grams == 20
     assert line("100 g feta in brine").grams == 100
+    assert line("4 eggs, for poaching").grams == line("200 g potatoes for boiling").grams == 200
+    assert line("200 g salmon with bones").grams == line("200 g salmon bones removed").grams == 200
 
 
 @pytest.mark.parametrize(

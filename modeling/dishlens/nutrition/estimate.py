@@ -36,13 +36,14 @@ _EXTRA = re.compile(
     r"适量|少许|可选|nach (?:geschmack|belieben)|al gusto|q\.b\.",
     re.IGNORECASE,
 ).search
-_NOT_EATEN = re.compile(
-    r"(?<!mostly )not eaten|for (?:the )?(?:soaking|boiling|blanching|rinsing|washing)", re.IGNORECASE
-).search
-_STEEPED = re.compile(
-    r"mostly not eaten|(?:^|for )(?:the )?(?:brine|brining|cure|curing|poaching|pickling)(?: liquid)?(?:$|[,)])|"
-    r"^[^,(]*\b(?:bones|carcass(?:es)?)\b",
+_NOT_EATEN = re.compile(r"(?<!mostly )not eaten", re.IGNORECASE).search
+_MOSTLY_NOT_EATEN = re.compile(
+    r"mostly not eaten|^(?:(?!\b(?:with|without|no|skin)\b)[^,(])*\b(?:bones|carcass(?:es)?)\b(?! removed)",
     re.IGNORECASE,
+).search
+_POURED_AWAY = re.compile(r"for (?:the )?(?:soaking|boiling|blanching|rinsing|washing)", re.IGNORECASE).search
+_STEEPED = re.compile(
+    r"(?:^|for )(?:the )?(?:brine|brining|cure|curing|poaching|pickling)(?: liquid)?(?:$|[,)])", re.IGNORECASE
 ).search
 _REMARK = re.compile(r"(?:(?:special )?equipment|ingredient info|notes?|tips?) ?:", re.IGNORECASE).match
 _FOR_FRYING = re.compile(
@@ -111,7 +112,7 @@ class Estimator:
         food = food_for(name, text, self.vocabulary) if name else None
         if _REMARK(text) or (not names and _is_no_food(text, amount is not None, self.vocabulary)):
             return _Reading(text, note="not a food")
-        if _NOT_EATEN(text) or (food and not food.per_100_g):
+        if _NOT_EATEN(text) or (food and (not food.per_100_g or (food.dissolves and _POURED_AWAY(text)))):
             return _Reading(text, note="not eaten")
         grams = (food or _UNKNOWN).grams(amount) if amount else None
         if food is None:
@@ -120,7 +121,7 @@ class Estimator:
         if grams is None:
             matters = food.role != "seasoning" and not _EXTRA(text) and not _FOR_FRYING(text)
             return _Reading(text, name, food, None, "its weight is unknown" if amount else "no amount", matters)
-        if _STEEPED(text) or _STEEPED(group):
+        if _MOSTLY_NOT_EATEN(text) or (food.dissolves and (_STEEPED(text) or _STEEPED(group))):
             return _Reading(text, name, food, grams * STEEPED_SHARE, "mostly not eaten")
         note = f"less {food.refuse:.0%} that is not eaten" if food.refuse else None
         if len(names) > 1 and " and " in text.partition(",")[0] and not _EXTRA(text):

@@ -9,6 +9,7 @@ from .results import Serving
 
 _PEOPLE_AFTER = re.compile(r" ?(?:serving|portion|people|person|porcion|porzion|parts?\b|[人份])", re.IGNORECASE).match
 _PEOPLE_BEFORE = re.compile(r"(?:serves|servings?|feeds|for|für|pour|para)\W*(?:about )?$", re.IGNORECASE).search
+_LONGEST_SERVINGS = 200
 _FEWEST_PIECES = 4  # "12 muffins" are twelve servings, but "2 loaves" are not two.
 _NAMES = {
     "kcal": "(?:total )?(?:calories?|kcal|energy|kalorien|energie|热量|能量)",
@@ -28,7 +29,7 @@ _SODIUM_MG_A_GRAM_OF_SALT = 400
 
 def servings_of(text: str | None) -> float | None:
     """The number of servings in a text such as "Serves 4-6", or None for "1 loaf" and "2 cups"."""
-    if not text:
+    if not text or len(text) > _LONGEST_SERVINGS:
         return None
     found = [one for one in measures(text) if one.value > 0 and not one.is_exact and one.unit not in INCHES]
     for one in found:

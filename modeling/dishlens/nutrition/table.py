@@ -18,7 +18,7 @@ FILE = Path(__file__).parent.parent / "assets" / "nutrition.csv"
 _USUAL_GRAMS = {"can": 400, "jar": 350, "bunch": 100, "sprig": 1, "leaf": 1, "slice": 20, "knob": 15, "cube": 5}
 _USUAL_GRAMS_A_CUP = 200
 _OWN_PORTIONS = {"grams_each": "each", "grams_per_cup": "cup"}
-_SOUPS_AND_DRINKS = ("06", "14")
+_SOUPS_AND_DRINKS, _SWEETS = ("06", "14"), "19"
 _SIZES = {"thin": 0.7, "small": 0.7, "小": 0.7, "large": 1.3, "big": 1.3, "大": 1.3, "extra large": 1.5, "jumbo": 1.5}
 _SPOON_SIZES = {"heaped": 1.5, "heaping": 1.5, "rounded": 1.25}
 _SYNONYMS = {
@@ -55,6 +55,11 @@ class Food:
     def is_solid(self) -> bool:
         """Whether it is part of what gets fried or cured. USDA's numbers start with the food group."""
         return self.role not in ("fat", "seasoning") and not (self.ndb_no or "").startswith(_SOUPS_AND_DRINKS)
+
+    @property
+    def dissolves(self) -> bool:
+        """Whether it is part of a brine or a poaching liquid, and not what is put into one."""
+        return not self.is_solid or (self.ndb_no or "").startswith(_SWEETS)
 
     def grams(self, amount: Amount) -> float | None:
         """The weight of an amount as bought, or None if there is no telling."""

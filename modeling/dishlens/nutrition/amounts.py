@@ -38,7 +38,7 @@ _UNITS = _table(
     "bunch|bund, sprig|stem, leaf|leaves, sheet|张, strip, link, fillet|filet, ear, loaf|loaves, cube, square, block, "
     "ball, bar, rack, wedge, knob|pat, scoop, patty|patties, piece|块, each|个|個|只|根|颗|条|枚|粒|朵|棵"
 )
-_WORDS = dict(
+_WORDS: dict[str, float] = dict(
     zip(re.split(" ", "one two three four five six seven eight nine ten eleven twelve"), range(1, 13), strict=True)
 )
 _WORDS |= {"a": 1, "an": 1, "half": 0.5, "half a": 0.5, "half an": 0.5, "a half": 0.5, "a quarter": 0.25}

@@ -67,7 +67,9 @@ def _dishes(heads: Heads, old: Tensors) -> Tensors:
         "dishes.name_weight": old["dishes.name_weight"],
         "dishes.typical_similarity": old["dishes.radius"],
         "dishes.origin": old["centre"],
-        "dishes.familiarity_weight": torch.tensor(10.0),
+        # These three come closest to its answers where some dishes have photos and others only a name.
+        "dishes.familiarity_weight": torch.tensor(3.0),
+        "dishes.familiarity_bias": torch.full_like(old["dishes.radius"], 0.7),
         "dishes.name_noise_logit": torch.tensor(-3.0),
         "dishes.network_weight": torch.tensor(1.0),
     }
@@ -75,12 +77,13 @@ def _dishes(heads: Heads, old: Tensors) -> Tensors:
 
 def _links(heads: Heads, old: Tensors, share: torch.Tensor, extra_share: torch.Tensor) -> Tensors:
     has_list, is_written = old["dishes.usual"].any(1), old["dishes.unseen_list"] > 0
+    is_menu = heads.spec.num_categories < len(heads.spec.dishes)  # Its extra share was for dishes that are certain.
     source = torch.where(is_written, LinkSource.RECIPE, LinkSource.PHOTOS) * has_list
     return {
         "crf.frequencies": heads.merge(old["dishes.usual"]).clamp(min=0),
         "crf.list_counts": has_list * torch.where(is_written, 3.0, _ASSUMED_PHOTOS),
         "crf.link_source": source,
-        "crf.recipe_link_logit": (share + extra_share / 2).logit(1e-4),
+        "crf.recipe_link_logit": (share + extra_share * is_menu / 2).logit(1e-4),
         "crf.photo_link_logit": share.logit(1e-4),
         "crf.certainty_weight": torch.tensor(0.0),
     }

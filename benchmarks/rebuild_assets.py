@@ -53,7 +53,7 @@ SETS = ("recipes5k", "epicurious", "chinese20")
 # What a photo of each set counts for in the dishes' weights. Visitors' photos are like those of everyday.
 DISH_SET_WEIGHTS = {"everyday": 1.0, "recipes5k": 0.5, "chinese20": 0.5}
 OTHER_COOKBOOK_REPEATS = 3  # They are small, and stand for every cuisine that the network did not train on.
-RIGHT_WHEN_CONFIDENT = 0.91
+RIGHT_WHEN_CONFIDENT = 0.905
 MEAN_PHOTOS, FEWEST_FOR_A_MEAN = Path(__file__).parent.parent / "tests" / "fixtures" / "mean-photos.safetensors", 5
 
 
@@ -100,20 +100,20 @@ def train_heads(name: str, data: Path) -> tuple[Checkpoint, dict]:
 
 def choose_dish_weights(held_out: HeldOut) -> None:
     heads = held_out.checkpoint.heads
-    dishes, bias, parts = heads.dishes, torch.tensor(0.0), []
+    dishes, parts = heads.dishes, []
+    slope, bias = torch.tensor(10.0), torch.tensor(3.0)  # One pair for all dishes.
     for name, weight in DISH_SET_WEIGHTS.items():
         right = held_out.right(name)
         out = heads.run_network(held_out.split(name).features[right.any(1)])
         parts.append((weight, out.embeds, heads.network_residual(out), right[right.any(1)]))
 
     def loss() -> torch.Tensor:
-        dishes.familiarity_bias = bias.expand(len(dishes.counts))
+        dishes.familiarity_weight, dishes.familiarity_bias = (one.repeat(len(dishes.counts)) for one in (slope, bias))
         return sum(weight * ranking.ranking_loss(dishes(*inputs), right).sum() for weight, *inputs, right in parts)
 
     names = ("name_scale", "commonness_weight", "hubness_penalty", "mean_name_weight", "taught_scale", "network_weight")
-    dishes.hubness_penalty.fill_(0.6), dishes.mean_name_weight.fill_(0.3)
-    fit_scalars([bias, *(getattr(dishes, name) for name in names)], loss)
-    dishes.familiarity_bias = bias.repeat(len(dishes.counts))
+    fit_scalars([slope, bias, dishes.name_noise_logit, *(getattr(dishes, name) for name in names)], loss)
+    loss()
 
 
 def choose_confidence(held_out: HeldOut) -> None:

@@ -51,7 +51,7 @@ def enumerated(crf, dish_logits, logits, named, clamped):
     states = torch.tensor(list(itertools.product((0.0, 1.0), repeat=len(logits))))
     states = states[((2 * states - 1) * clamped >= 0).all(1)]
     prior = dish_logits.masked_fill(~named, -torch.inf).softmax(0)
-    shares, counts = crf.link_shares(prior[None])[0, :, None], crf.list_counts[:, None]
+    shares, counts = crf.link_shares()[:, None], crf.list_counts[:, None]
     free = (1 - shares) * logits.sigmoid() + shares * crf.frequencies
     given_dish = torch.where(clamped != 0, (counts * crf.frequencies + crf.base_rates) / (counts + 1), free)
     links = torch.where(states[None] > 0, given_dish[:, None], 1 - given_dish[:, None]).prod(2)

@@ -63,11 +63,11 @@ class DishIngredientCRF(WithBuffers):
             link_source=torch.zeros(dishes, dtype=torch.int64),
             couplings=torch.zeros(ingredients, ingredients),
             base_rates=torch.zeros(ingredients),
-            # The logit of the frequencies' share in the mixture, by `LinkSource`, and its rise for a certain dish.
-            recipe_link_logit=-1.0,
+            # The logit of the frequencies' share in the mixture, by `LinkSource`.
+            recipe_link_logit=-0.6,
             photo_link_logit=-1.0,
-            stated_link_logit=1.0,
-            certainty_weight=1.0,
+            stated_link_logit=2.5,
+            link_sharpness=1.0,  # Under 1, the runners-up lend more of their ingredients than their probability.
             coupling_weight=0.0,
             clamped_coupling_weight=1.0,  # The network has seen what its own guesses imply, but not what a user says.
             clamped_link_weight=1.0,
@@ -83,11 +83,10 @@ class DishIngredientCRF(WithBuffers):
         dishes, linked = self.through_dish_links(dish_logits, ingredient_logits, corrections)
         return Marginals(dishes, self.through_couplings(linked, corrections.ingredients, active_labels))
 
-    def link_shares(self, dish_probabilities: torch.Tensor) -> torch.Tensor:
-        """(batch, dishes): how far each dish's frequencies replace the network's probabilities."""
+    def link_shares(self) -> torch.Tensor:
+        """(dishes): how far each dish's frequencies replace the network's probabilities."""
         by_source = [self.recipe_link_logit, self.photo_link_logit, self.stated_link_logit]
-        logits = torch.stack([torch.full_like(by_source[0], -30.0), *by_source])[self.link_source]
-        return (logits + self.certainty_weight * dish_probabilities).sigmoid()
+        return torch.stack([torch.full_like(by_source[0], -30.0), *by_source]).sigmoid()[self.link_source]
 
     def through_dish_links(
         self, dish_logits: torch.Tensor | None, ingredient_logits: torch.Tensor, corrections: Corrections = UNCORRECTED
@@ -101,10 +100,9 @@ class DishIngredientCRF(WithBuffers):
         dishes = dish_logits.log_softmax(1)
         if not len(self.frequencies):
             return Marginals(dishes, unary)
-        shares = self.link_shares(dishes.exp())
         if corrections.ingredients is not None:
             dishes = (dishes + self.clamped_link_weight * self.log_likelihood(corrections.ingredients)).log_softmax(1)
-        linked = dishes.exp() * shares
+        linked = (self.link_sharpness * dishes.clamp(min=-1e4)).softmax(1) * self.link_shares()
         return Marginals(dishes, (1 - linked.sum(1, keepdim=True)) * unary + linked @ self.frequencies)
 
     def log_likelihood(self, clamped: torch.Tensor) -> torch.Tensor:

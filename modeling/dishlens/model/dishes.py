@@ -46,7 +46,7 @@ class DishClassifier(WithBuffers):
             # Whether a photo is one of the taught dishes at all.
             origin=torch.zeros(size),
             typical_similarity=torch.zeros(taught),  # The cosine, about `origin`, of a new photo to its dish's mean.
-            familiarity_weight=14.0,
+            familiarity_weight=torch.zeros(taught),
             familiarity_bias=torch.zeros(taught),
             name_noise_logit=-7.0,  # Of the chance that names mislead, which bounds what they can say.
         )

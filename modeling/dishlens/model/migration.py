@@ -68,7 +68,7 @@ def _dishes(heads: Heads, old: Tensors) -> Tensors:
         "dishes.typical_similarity": old["dishes.radius"],
         "dishes.origin": old["centre"],
         # These three come closest to its answers where some dishes have photos and others only a name.
-        "dishes.familiarity_weight": torch.tensor(3.0),
+        "dishes.familiarity_weight": torch.full_like(old["dishes.radius"], 3.0),
         "dishes.familiarity_bias": torch.full_like(old["dishes.radius"], 0.7),
         "dishes.name_noise_logit": torch.tensor(-3.0),
         "dishes.network_weight": torch.tensor(1.0),
@@ -85,5 +85,4 @@ def _links(heads: Heads, old: Tensors, share: torch.Tensor, extra_share: torch.T
         "crf.link_source": source,
         "crf.recipe_link_logit": (share + extra_share * is_menu / 2).logit(1e-4),
         "crf.photo_link_logit": share.logit(1e-4),
-        "crf.certainty_weight": torch.tensor(0.0),
     }

@@ -34,9 +34,10 @@ def fit_ingredients(heads: Heads, splits: Sequence[Split]) -> None:
     crf = heads.crf
     if dishes is not None and crf.link_source.any():
         fit_scalars(
-            [crf.recipe_link_logit, crf.photo_link_logit, crf.certainty_weight],
+            [crf.recipe_link_logit, crf.photo_link_logit, crf.link_sharpness],
             lambda: _log_loss(crf.through_dish_links(dishes, logits).ingredients, truth),
         )
+        crf.link_sharpness.clamp_(0.3, 1)
     linked = crf.through_dish_links(dishes, logits).ingredients
 
     def refined(weight: float) -> torch.Tensor:

@@ -17,7 +17,7 @@ from .targets import evenly
 NAME_WEIGHT, DISCRIMINANT_WEIGHT = 0.56, 28.0
 ISOTROPIC_PHOTOS = 1000  # The covariance is shrunk as if that many more photos had varied alike in all directions.
 VARIANCE_PRIOR_PHOTOS = 10  # And the variance within a dish, towards half of that over all photos.
-FAMILIARITY_BIAS = 4.3
+FAMILIARITY_WEIGHT, FAMILIARITY_BIAS = 14.0, 4.3
 # The log-odds that a typical photo of a dish is on the menu, at least, however little the dish's name says.
 LEAST_TYPICAL_ODDS = 2.5
 ENOUGH_FOR_NETWORK = 200  # Validation photos, for the network's own dish output to be given a weight.
@@ -34,6 +34,7 @@ def learn(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, caution
     _solve(heads.dishes, float(heads.feature_std**2) * heads.spec.feature_size / 2, heads.feature_mean)
     rows = place[known].unique()
     by_name = heads.dishes.odds_by_name(heads.dishes.prior(normalize(heads.dishes.means[rows], dim=1)))[:, 0]
+    heads.dishes.familiarity_weight[rows] = FAMILIARITY_WEIGHT
     heads.dishes.familiarity_bias[rows] = (LEAST_TYPICAL_ODDS - by_name).clamp(min=FAMILIARITY_BIAS)
     heads.dishes.familiarity_bias[rows] -= 2 * math.log(caution)
 

@@ -12,7 +12,7 @@ from .scalars import fit_scalars
 from .targets import Split, evenly
 
 ENOUGH = 20  # Photos, for a task to count.
-MOST_PHOTOS, MOST_RECIPES = 1000, 2000
+MOST_PHOTOS, MOST_RECIPES, CANDIDATES = 600, 2000, 200
 FITTED = (
     *("title_weight", "dish_title_weight", "dish_weight", "ingredient_name_weight", "ingredient_weight"),
     *("projection_weight", "photo_weight"),
@@ -47,20 +47,34 @@ def same_dish_task(queries: Split, train: Split) -> RankingTask:
 def fit_ranker(heads: Heads, tasks: Sequence[RankingTask]) -> None:
     if not (tasks := [task for task in tasks if len(task.features) >= ENOUGH]):
         return
-    ranker, prepared = heads.ranker, []
-    for features, recipes, right in tasks:
-        refined = heads.refine(out := heads(features))
-        images = ranker.image_features(heads.recipe_query(out, refined), recipes, torch.arange(len(recipes)))
-        prepared.append((out, refined, recipes, images, right))
+    ranker, parts = heads.ranker, [_features(heads, task) for task in tasks]
+    weights = [getattr(ranker, name) for name in FITTED]
 
-    def scores() -> list[tuple[torch.Tensor, torch.Tensor]]:
-        return [
-            (ranker.rerank(ranker(heads.recipe_query(out, refined), recipes), images), right)
-            for out, refined, recipes, images, right in prepared
-        ]
+    def scores(features: torch.Tensor) -> torch.Tensor:
+        return features[..., 0] + features[..., 1:] @ torch.stack(weights)
 
-    fit_scalars(
-        [getattr(ranker, name) for name in FITTED], lambda: torch.cat([ranking_loss(*one) for one in scores()]).sum()
-    )
-    found, right = scores()[0]
-    ranker.score_midpoint.copy_(found[right].median() - ranker.score_scale)
+    fit_scalars(weights, lambda: torch.cat([ranking_loss(scores(features), right) for features, right in parts]).sum())
+    features, right = parts[0]
+    ranker.score_midpoint.copy_(scores(features)[right].median() - ranker.score_scale)
+
+
+def _features(heads: Heads, task: RankingTask) -> tuple[torch.Tensor, torch.Tensor]:
+    """(photos, candidates, 1 + fitted weights): the score without those weights, and what each of them multiplies.
+
+    The candidates are the right recipes and the leading others. The second result marks the right ones.
+    """
+    ranker, recipes = heads.ranker, task.recipes
+    refined = heads.refine(out := heads(task.features))
+    images = ranker.image_features(heads.recipe_query(out, refined), recipes, torch.arange(len(recipes)))
+    weights = [getattr(ranker, name) for name in FITTED]
+    present = torch.stack(weights)
+
+    def scores(values: torch.Tensor) -> torch.Tensor:
+        for weight, value in zip(weights, values, strict=True):
+            weight.copy_(value)
+        return ranker.rerank(ranker(heads.recipe_query(out, refined), recipes), images)
+
+    base, *each = (scores(values) for values in torch.eye(len(weights) + 1)[:, 1:])
+    candidates = (scores(present) + 1e4 * task.right).topk(min(CANDIDATES, len(recipes))).indices
+    features = [part.gather(1, candidates) for part in (base, *(one - base for one in each))]
+    return torch.stack(features, 2), task.right.gather(1, candidates)

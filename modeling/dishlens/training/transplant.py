@@ -7,7 +7,10 @@ import numpy as np
 from ..model.heads import Heads
 
 Pairs = tuple[list[int], list[int]]  # Places among the old labels, and the same labels' places among the new.
-_FROM_PHOTOS = ("counts", "means", "scatter", "weight", "bias", "taught_scale", "network_weight", "familiarity_bias")
+_FROM_PHOTOS = (
+    *("counts", "means", "scatter", "weight", "bias", "taught_scale", "network_weight"),
+    *("familiarity_weight", "familiarity_bias", "name_noise_logit"),
+)
 
 
 def _pairs(before: Sequence[str], after: Sequence[str | None]) -> Pairs:

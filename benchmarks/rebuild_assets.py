@@ -132,7 +132,7 @@ def choose_ranker(held_out: HeldOut, starter: Cookbook) -> None:
     """Photos look for their own recipe in five cookbooks, and for their dish's in the starter."""
     heads, table = held_out.checkpoint.heads, recipe_table(starter, held_out.checkpoint.spec)
     tasks = [ranking.own_recipe_task(held_out.split(name)) for name in (*RECIPE_SETS, *OTHER_COOKBOOKS)]
-    for name in DISH_SETS:
+    for name in DISH_SETS * 2:  # Most searches are of the starter.
         right = table.dishes.sums(held_out.right(name).float()) > 0
         tasks.append(ranking.RankingTask(held_out.split(name).features[right.any(1)], table, right[right.any(1)]))
     ranking.fit_ranker(heads, tasks)

@@ -11,6 +11,7 @@ from .cookbook.recipe_table import recipe_name
 from .dish_names import DishNames
 from .errors import DishLensError
 from .ingredients import Vocabulary
+from .ingredients.words import word_set
 from .model.crf import Corrections
 from .model.spec import HeadSpec
 
@@ -59,7 +60,19 @@ class LabelLookup:
         if found or lacking:
             ingredients = torch.zeros(len(spec.recipe_ingredients))
             ingredients[list(found)], ingredients[list(lacking)] = 1, -1
+        if dishes is None and lacking:
+            dishes = self._not_named_after([spec.recipe_ingredients[at] for at in lacking])
         return Corrections(dishes, ingredients)
+
+    def _not_named_after(self, ingredients: list[str]) -> torch.Tensor | None:
+        """(dishes): a chicken curry cannot lack chicken. None if that leaves all the categories, or none."""
+        lacking = [word_set(name) for name in ingredients]
+        possible = torch.tensor([not any(name <= words for name in lacking) for words in self._dish_words], dtype=torch.bool)
+        return possible if possible[: self.spec.num_categories].any() and not possible.all() else None
+
+    @cached_property
+    def _dish_words(self) -> list[frozenset[str]]:
+        return list(map(word_set, self.spec.dishes))
 
     def _place(self, text: str) -> int:
         if (name := self.ingredient(text)) is None:

@@ -198,7 +198,7 @@ class DishLens:
         self, name: str | None, features: torch.Tensor, options: Options, corrections: Corrections
     ) -> Analysis:
         prediction = Prediction.of(self.heads, features, corrections)
-        assume_food = options.assume_food or corrections.dish is not None
+        assume_food = options.assume_food or bool(options.dish and options.dish.strip())
         counts = {"top_categories": max(options.top_categories, 1), "top_ingredients": options.top_ingredients}
         answer = describe(self.heads, prediction, assume_food=assume_food, **counts)
         categories = [Category(**entry) for entry in answer["categories"]]

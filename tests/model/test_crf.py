@@ -38,11 +38,11 @@ def crf_with(couplings, rates, weight):
 
 def random_crf(dishes, ingredients, coupling_weight):
     crf = DishIngredientCRF(dishes, ingredients)
-    crf.frequencies, crf.list_counts = torch.rand(dishes, ingredients) ** 3, torch.randint(1, 9, (dishes,)).float()
+    crf.frequencies = torch.rand(dishes, ingredients) ** 3
     crf.link_source, crf.base_rates = torch.randint(4, (dishes,)), 0.5 * torch.rand(ingredients) + 0.01
-    crf.list_counts[crf.link_source == LinkSource.NONE] = 0
     crf.couplings, crf.coupling_weight = symmetric(ingredients, 1.0), torch.tensor(coupling_weight)
     crf.clamped_coupling_weight.zero_()
+    crf.clamped_link_weight.fill_(1)
     return crf
 
 
@@ -51,9 +51,9 @@ def enumerated(crf, dish_logits, logits, named, clamped):
     states = torch.tensor(list(itertools.product((0.0, 1.0), repeat=len(logits))))
     states = states[((2 * states - 1) * clamped >= 0).all(1)]
     prior = dish_logits.masked_fill(~named, -torch.inf).softmax(0)
-    shares, counts = crf.link_shares()[:, None], crf.list_counts[:, None]
+    shares, trust = crf.link_shares()[:, None], 0.9 * (crf.link_source != LinkSource.NONE)[:, None]
     free = (1 - shares) * logits.sigmoid() + shares * crf.frequencies
-    given_dish = torch.where(clamped != 0, (counts * crf.frequencies + crf.base_rates) / (counts + 1), free)
+    given_dish = torch.where(clamped != 0, trust * crf.frequencies + (1 - trust) * crf.base_rates, free)
     links = torch.where(states[None] > 0, given_dish[:, None], 1 - given_dish[:, None]).prod(2)
     centred = states - crf.base_rates
     joint = prior[:, None] * links * (crf.coupling_weight * ((centred @ crf.couplings) * centred).sum(1) / 2).exp()
@@ -134,7 +134,7 @@ def test_evidence_is_certain_and_moves_friends_and_foes(weight):
     for sign in (1, -1):
         refined = crf(None, logits, Corrections(None, torch.tensor([sign, 0, 0, 0.0]))).ingredients[0]
         assert refined[0] == (sign > 0) and refined[3] == pytest.approx(0.5)
-        assert sign * (refined[1] - 0.5) > 0.2 and sign * (refined[2] - 0.5) < -0.2
+        assert sign * (refined[1] - 0.5) > 0.08 and sign * (refined[2] - 0.5) < -0.08
 
 
 def test_fitting_recovers_known_couplings():

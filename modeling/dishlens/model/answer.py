@@ -42,7 +42,7 @@ def describe(
         return answer
     if prediction.refined.dishes is not None and heads.spec.num_categories:
         answer |= describe_dishes(heads, prediction.refined.dishes, top_categories)
-        answer["confident"] &= is_food is not False or prediction.corrections.dish is not None
+        answer["confident"] &= is_food is not False
     if out.ingredient_logits is not None:
         before = heads.merge(out.ingredient_logits)[0].float().sigmoid()
         answer |= _ingredients(heads, before, prediction.refined.ingredients[0], top_ingredients)

@@ -24,7 +24,7 @@ class LinkSource(IntEnum):
 class Corrections(NamedTuple):
     """Nodes that are clamped, for every photo of a batch."""
 
-    dish: torch.Tensor | None = None  # (dishes): true for the dish that was named, and for its kinds.
+    dish: torch.Tensor | None = None  # (dishes): false for those that are ruled out.
     ingredients: torch.Tensor | None = None  # (ingredients): 1 if present, -1 if absent, 0 if unknown.
 
 
@@ -69,8 +69,9 @@ class DishIngredientCRF(WithBuffers):
             stated_link_logit=2.5,
             link_sharpness=1.0,  # Under 1, the runners-up lend more of their ingredients than their probability.
             coupling_weight=0.0,
-            clamped_coupling_weight=1.0,  # The network has seen what its own guesses imply, but not what a user says.
-            clamped_link_weight=1.0,
+            clamped_coupling_weight=0.4,  # The network has seen what its own guesses imply, but not what a user says.
+            clamped_link_weight=0.6,
+            clamped_link_noise=0.1,
         )
 
     def forward(
@@ -106,9 +107,10 @@ class DishIngredientCRF(WithBuffers):
         return Marginals(dishes, (1 - linked.sum(1, keepdim=True)) * unary + linked @ self.frequencies)
 
     def log_likelihood(self, clamped: torch.Tensor) -> torch.Tensor:
-        """(dishes): that of the clamped ingredients under each dish. One list of the base rates smooths each dish's."""
-        at, counts = clamped.nonzero()[:, 0], self.list_counts[:, None]
-        present = (counts * self.frequencies[:, at] + self.base_rates[at].clamp(1e-4, 0.9)) / (counts + 1)
+        """(dishes): that of the clamped ingredients under each dish, whose cooks may always depart from its recipes."""
+        at = clamped.nonzero()[:, 0]
+        trust = (1 - self.clamped_link_noise) * (self.link_source != LinkSource.NONE)[:, None]
+        present = torch.lerp(self.base_rates[at].clamp(1e-4, 0.9), self.frequencies[:, at], trust)
         return torch.where(clamped[at] > 0, present, 1 - present).log().sum(1)
 
     def through_couplings(

@@ -27,6 +27,7 @@ _RENAMED = {
     "picturing.from_words": "ranker.projection.word_weight",
     "picturing.weight": "ranker.projection_weight",
 }
+_RANKER = {"title_weight": 90.0, "ingredient_name_weight": 0.6, "mmr_weight": 4.0}  # Format 1 had these in its code.
 # Format 1 kept only the direction of a dish's mean photo. These stand in for the rest of its statistics.
 _ASSUMED_PHOTOS, _ASSUMED_LENGTH = 10, 0.7
 
@@ -42,7 +43,7 @@ def load_format_1(heads: Heads, saved: Tensors) -> None:
     state = type(heads)(heads.spec).state_dict()
     new = {_RENAMED[name]: tensor for name, tensor in old.items() if _RENAMED.get(name) in state}
     new |= {f"network.{name}": tensor for name, tensor in old.items() if name.split(".")[0] in _NETWORK_PARTS}
-    new["crf.clamped_coupling_weight"] = 1 - old["crf.strength"]
+    new |= {f"ranker.{name}": torch.tensor(value) for name, value in _RANKER.items()}
     _, new["ranker.dish_weight"], new["ranker.photo_weight"], new["ranker.score_midpoint"] = old["fusion"]
     new["ranker.ingredient_weight"] = old["fusion"][0]
     # Its calibration followed the blend with the dishes' ingredients. The thresholds now stand where that put them.

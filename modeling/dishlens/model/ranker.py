@@ -63,11 +63,11 @@ class RecipeRanker(WithBuffers):
         sizes = (spec.feature_size, spec.text_size, spec.recipe_words)
         self.projection = RecipeToImageProjection(*sizes) if spec.recipe_words else None
         self.save_buffers(
-            title_weight=90.0,  # The cosine between the photo and the title.
-            dish_title_weight=0.0,  # The cosine between the likely dishes' names and the title.
-            dish_weight=3.0,  # The probability of the dish that the recipe is named after.
-            ingredient_name_weight=0.6,  # The photo's match with the names of the listed ingredients.
-            ingredient_weight=0.3,  # The log-ratio of the listed ingredients' probabilities to their base rates.
+            title_weight=40.0,  # The cosine between the photo and the title.
+            dish_title_weight=6.0,  # The cosine between the likely dishes' names and the title. More costs recall.
+            dish_weight=4.0,  # The probability of the dish that the recipe is named after.
+            ingredient_name_weight=0.25,  # The photo's match with the names of the listed ingredients.
+            ingredient_weight=0.25,  # The log-ratio of the listed ingredients' probabilities to their base rates.
             single_ingredient_weight=8.0,  # The probability of a plain food that the recipe lists.
             projection_weight=10.0,  # The cosine between the photo and the recipe's predicted photo.
             photo_weight=10.0,  # The cosine between the photo and the recipe's own photo.
@@ -78,11 +78,11 @@ class RecipeRanker(WithBuffers):
             corrected_ingredient_title_weight=10.0,
             # In a large cookbook, titles that half fit every photo, and titles like a better one, are marked down.
             hubness_penalty=0.7,
-            mmr_weight=4.0,
+            mmr_weight=2.0,
             duplicate_overlap=0.7,  # The share of their ingredients from which two recipes of one title are one.
             duplicate_similarity=0.85,  # The cosine from which two titles are one.
-            related_similarity=0.4,  # The centred cosine from which a title is related to a dish's name.
-            score_midpoint=10.0,  # The score that is shown as one half.
+            related_similarity=0.3,  # The centred cosine from which a title is related to a dish's name.
+            score_midpoint=12.0,  # The score that is shown as one half.
             score_scale=2.0,
         )
 

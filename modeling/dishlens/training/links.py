@@ -13,7 +13,6 @@ from .labels import Labels
 from .targets import Split
 
 RECIPE_LISTS = 3  # A written recipe counts as this many photos' lists.
-CERTAIN_LISTS = 1000  # And so does a plain food's ingredient.
 EARLIER_RECIPES = 1000  # What a trained model's base rates count for, beside the new recipes.
 NEAREST_FOODS, NAME_SIMILARITY_SCALE = 5, 30.0
 _MEATLESS = word_set("veg veggie vegetable vegetarian vegan meatless chay 素")
@@ -35,15 +34,15 @@ def fit_dish_links(heads: NamedHeads, labels: Labels, train: Split) -> None:
     if not spec.ingredients:
         return
 
-    def state(at: int, frequencies: torch.Tensor, source: LinkSource, count: int = RECIPE_LISTS) -> None:
-        crf.frequencies[at], crf.link_source[at], crf.list_counts[at] = frequencies, source, count
+    def state(at: int, frequencies: torch.Tensor, source: LinkSource) -> None:
+        crf.frequencies[at], crf.link_source[at], crf.list_counts[at] = frequencies, source, RECIPE_LISTS
 
     for label, names in labels.recipes.items():
         at, listed = spec.dish_index[label], _row(heads, names)
         if listed.any() and (label in labels.own_recipes or not crf.link_source[at]):
             state(at, listed, LinkSource.STATED if label in labels.own_recipes else LinkSource.RECIPE)
     for label, ingredient in spec.single_ingredient.items():
-        state(spec.dish_index[label], _row(heads, [ingredient]), LinkSource.STATED, CERTAIN_LISTS)
+        state(spec.dish_index[label], _row(heads, [ingredient]), LinkSource.STATED)
 
     with_lists = [at for at in train.with_ingredients if train.dish[at] != UNKNOWN]
     listed_dishes = train.dish[with_lists]

@@ -14,7 +14,7 @@ from .targets import Split, evenly
 ENOUGH = 20  # Photos, for a task to count.
 MOST_PHOTOS, MOST_RECIPES, CANDIDATES = 600, 2000, 200
 FITTED = (
-    *("title_weight", "dish_title_weight", "dish_weight", "ingredient_name_weight", "ingredient_weight"),
+    *("title_weight", "dish_weight", "ingredient_name_weight", "ingredient_weight"),
     *("projection_weight", "photo_weight"),
 )
 

@@ -7,10 +7,12 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
+from ..analysis import Category
 from ..ingredients.words import Phrase, phrase
 from ..model.heads import NamedHeads
 from .search import Search
 
+LIKELY = 0.15
 # What follows one of these only describes the dish: "pancakes with syrup", "pho (beef noodle soup)".
 _AFTER_THE_DISH = {"with", "in", "on", "for", "from", "recipe", "(", ",", ":", ";"}
 MOST_AHEAD = 5  # Of the user's recipes for the dish. The rest of the list allows for its being another dish.
@@ -20,13 +22,18 @@ class Relations:
     def __init__(self, search: Search) -> None:
         self.search, self.spec = search, search.heads.spec
 
-    def __call__(self, dish: str | None, rows: Sequence[int]) -> list[str]:
-        """For each recipe: "same" if it is for the dish or a kind of it, else "related" or "other"."""
-        if dish is None:
+    def __call__(self, candidates: Sequence[Category], rows: Sequence[int]) -> list[str]:
+        """For each recipe: "same" if it is for the first candidate or a kind of it, else "related" or "other".
+
+        Related are the recipes of its family, of the other likely candidates, and of a similar name.
+        """
+        if not candidates:
             return ["other"] * len(rows)
+        dish = candidates[0].label
         own = [dish, *self._kinds.get(dish, ())]
-        family = self.spec.families.get(dish, dish)
-        relatives = {family, *self._kinds.get(family, ())}
+        likely = [dish, *(one.label for one in candidates if one.score >= LIKELY)]
+        families = {self.spec.families.get(label, label) for label in likely}
+        relatives = families | {kind for family in families for kind in self._kinds.get(family, ())}
         names = {phrase(name) for label in own for name in (label, *self.spec.other_names.get(label, ()))} - {()}
         return [
             self._relation(dish, row, set(own), relatives, names, is_similar)

@@ -48,7 +48,7 @@ def test_json_has_a_line_a_photo_in_order_and_a_bad_file_stops_nothing(run, phot
 
 def test_the_readable_form_with_filters(run, photo):
     status, out, err = run("predict", photo, "--without", "tofu", "--with", "rice")
-    assert (status, err) == (0, "") and "Dish           mapo tofu" in out and "Staples        salt" in out
+    assert (status, err) == (0, "") and "Dish             mapo tofu" in out and "Staples          salt" in out
     assert "mapo tofu with" not in out and "2. " in out and "3. " not in out
 
 

@@ -67,7 +67,9 @@ class LabelLookup:
     def _not_named_after(self, ingredients: list[str]) -> torch.Tensor | None:
         """(dishes): a chicken curry cannot lack chicken. None if that leaves all the categories, or none."""
         lacking = [word_set(name) for name in ingredients]
-        possible = torch.tensor([not any(name <= words for name in lacking) for words in self._dish_words], dtype=torch.bool)
+        possible = torch.tensor(
+            [not any(name <= words for name in lacking) for words in self._dish_words], dtype=torch.bool
+        )
         return possible if possible[: self.spec.num_categories].any() and not possible.all() else None
 
     @cached_property

@@ -199,15 +199,16 @@ class DishLens:
     ) -> Analysis:
         prediction = Prediction.of(self.heads, features, corrections)
         assume_food = options.assume_food or bool(options.dish and options.dish.strip())
-        counts = {"top_categories": max(options.top_categories, 1), "top_ingredients": options.top_ingredients}
+        counts = {"top_categories": max(options.top_categories, 5), "top_ingredients": options.top_ingredients}
         answer = describe(self.heads, prediction, assume_food=assume_food, **counts)
         categories = [Category(**entry) for entry in answer["categories"]]
         off_menu = Category(**answer["off_menu"]) if answer["off_menu"] else None
         refined = [Refined(**entry) for entry in answer["refined"]]
-        recipes, dish = [], off_menu or next(iter(categories), None)
+        recipes, dishes = [], [off_menu] if off_menu else categories
+        dish = next(iter(dishes), None)
         plain = self.spec.single_ingredient.get(dish.label) if dish else None
         if options.top_recipes and (answer["is_food"] is not False or assume_food):
-            recipes = self._recipes(prediction, dish.label if dish else None, refined, options)
+            recipes = self._recipes(prediction, dishes, refined, options)
         return Analysis(
             image=name,
             is_food=answer["is_food"],
@@ -223,13 +224,13 @@ class DishLens:
         )
 
     def _recipes(
-        self, prediction: Prediction, dish: str | None, refined: list[Refined], options: Options
+        self, prediction: Prediction, dishes: list[Category], refined: list[Refined], options: Options
     ) -> list[RecipeMatch]:
-        book, first = self.cookbook, partial(self._relations.own_recipes, dish)
+        book, first = self.cookbook, partial(self._relations.own_recipes, dishes)
         best = self.search.best(prediction, options.top_recipes, options.method, options, first)
         seen = {recipe_name(one.label, book.vocabulary) for one in refined if one.change != "removed"}
         matches = []
-        for (row, score), relation in zip(best, self._relations(dish, [row for row, _ in best]), strict=True):
+        for (row, score), relation in zip(best, self._relations(dishes, [row for row, _ in best]), strict=True):
             names = [book.ingredient_names[column] for column in book.members(row)]
             recipe_id, title, url = (book.headings[column][row].as_py() for column in ("id", "title", "url"))
             matched, missing = [name for name in names if name in seen], [name for name in names if name not in seen]

@@ -40,10 +40,10 @@ class Relations:
             for row, is_similar in zip(rows, self._similar(dish, rows), strict=True)
         ]
 
-    def own_recipes(self, dish: str | None, rows: np.ndarray) -> list[int]:
-        """The first few of `rows` that are for the dish. One that is named after a plain food counts."""
-        named, place = self.search.recipes.dishes, self.spec.dish_index.get(dish or "")
-        pairs = zip(rows.tolist(), self(dish, rows.tolist()), strict=True)
+    def own_recipes(self, candidates: Sequence[Category], rows: np.ndarray) -> list[int]:
+        """The first few of `rows` that are for the first candidate. One that is named after a plain food counts."""
+        named, place = self.search.recipes.dishes, self.spec.dish_index[candidates[0].label] if candidates else None
+        pairs = zip(rows.tolist(), self(candidates, rows.tolist()), strict=True)
         return [row for row, relation in pairs if relation == "same" or place in named.row(row)][:MOST_AHEAD]
 
     def _relation(

@@ -17,7 +17,10 @@ def written_by_us() -> list[str]:
     """The files of a checkpoint that is too old to have a record of them."""
     from ..model.modeling import CODE_FILES
 
-    code, cookbook = (f"{name}.py" for name in CODE_FILES), (f"{COOKBOOK}/{name}" for name in layout.FILES)
+    code, cookbook = (
+        (f"{name}.py" for name in (*CODE_FILES, "picturing")),
+        (f"{COOKBOOK}/{name}" for name in layout.FILES),
+    )
     return [*MODEL_FILES, RECORD, CARD, "report.md", "curves.png", *code, *cookbook]
 
 

@@ -1,9 +1,10 @@
-"""Write docs/results.md from benchmarks/results/.
+"""Write docs/results.md and docs/papers.md from benchmarks/results/.
 
 python benchmarks/report.py
 """
 
 import json
+import re
 import sys
 import textwrap
 from collections.abc import Callable
@@ -33,137 +34,104 @@ def text(words: str) -> str:
     return textwrap.fill(" ".join(words.split()), 120, break_on_hyphens=False)
 
 
-def built_in(found: dict[str, Any]) -> list[str]:
-    sets = {name: found[name] for name in ("recipes5k", "epicurious", "chinese20")}
-    measures = {
-        "Dish top-1 / top-5, among all its dishes": ("category", lambda f: pc(f["top1"], f["top5"])),
-        "Dish calibration error": ("category", lambda f: pc(f["calibration_error"])),
-        "Ingredient micro- / macro-F1 without the CRF": ("ingredients", lambda f: pc(*f["without_crf"].values())),
-        "Ingredient micro- / macro-F1 with the CRF": ("ingredients", lambda f: pc(*f["with_crf"].values())),
-        "Ingredient P@1 / P@5": ("ingredients", lambda f: pc(f["ranking"]["p@1"], f["ranking"]["p@5"])),
-        "Ingredient calibration error": ("ingredients", lambda f: pc(f["calibration_error"])),
-        "Own recipe among the split's, by text: R@1 / R@10": ("retrieval", lambda f: pc(f["recall@1"], f["recall@10"])),
-        "Accepted as food": ("accepted_as_food", pc),
-    }
-    rows = [
-        [name, *(show(own[key]) if key in own else "" for own in sets.values())]
-        for name, (key, show) in measures.items()
-    ]
-    return [
-        "## The built-in model",
-        "`python benchmarks/accuracy.py DATA_FOLDER built_in`",
-        table(["%", *(f"{name} ({own['photos']:,})" for name, own in sets.items())], rows),
-        text(f"""It turns away {pc(found["nonfood_turned_away"])}% of the 106 `nonfood` photos, which come from
-        ImageNet.
-        The bar is set on validation photos of food.
-        The true ingredients are what the vocabulary finds in each
-        photo's recipe, so they include invisible ones such as salt. Calibration error is the mean gap between
-        score and accuracy over 15 bins, for the top dish and the top 15 ingredients. Some `epicurious` photos
-        show a book's cover or another dish. `wikibooks`, `howtocook-zh` and `public-domain-recipes` served,
-        with the validation splits, to choose fixed weights."""),
-    ]
-
-
-def backbones(found: dict[str, Any]) -> list[str]:
-    def official(own: dict[str, Any]) -> str:
-        return pc(*own["official"]["ingredients"]["as_labelled"].values())
-
+def built_in(large: dict[str, Any], small: dict[str, Any] | None) -> list[str]:
     def top(name: str) -> Callable[[dict[str, Any]], str]:
         return lambda own: pc(own[name]["category"]["top1"], own[name]["category"]["top5"])
 
-    def recall(own: dict[str, Any]) -> str:
-        return pc(*(own["epicurious"]["retrieval"][f"recall@{k}"] for k in (1, 10)))
+    def of(name: str, part: str, *keys: str) -> Callable[[dict[str, Any]], str]:
+        return lambda own: pc(*(own[name][part][key] for key in keys))
 
+    def f1(name: str) -> Callable[[dict[str, Any]], str]:
+        return lambda own: pc(*own[name]["ingredients"]["with_crf"].values())
+
+    dish_sets, sets = ("everyday", "recipes5k", "chinese20"), ("everyday", "recipes5k", "chinese20", "epicurious")
     measures = {
-        "Trained on `recipes5k`: top-1 / top-5 among its 101 dishes": top("official"),
-        "Trained on `recipes5k`: micro- / macro-F1 on `official_labels`": official,
-        "`recipes5k` top-1 / top-5 among all dishes": top("recipes5k"),
-        "`chinese20` top-1 / top-5 among all dishes": top("chinese20"),
-        "`epicurious` ingredient P@5": lambda own: pc(own["epicurious"]["ingredients"]["ranking"]["p@5"]),
-        "`epicurious` own recipe among 1,000: R@1 / R@10": recall,
-        "Unseen dishes: top-10 hit rate, text only / with photos": lambda own: pc(*own["unseen"].values()),
-        "Non-food turned away": lambda own: pc(own["nonfood_turned_away"]),
-        "The whole answer, among the training recipes": lambda own: ms(own["answer_seconds"]),
-    }
-    return [
-        "### A larger backbone",
-        text("""`python benchmarks/accuracy.py DATA_FOLDER backbones` trains three models on each frozen backbone:
-        one on `recipes5k` alone, one under the [unseen-dish protocol](#recipes-of-unseen-dishes-tables-5-and-6), and
-        for the other rows one as the built-in model is trained.
-        The settings were chosen for the smaller backbone. Each figure is from one seed."""),
-        table(
-            ["%", *(f"`{name}`" for name in found)], ([k, *map(show, found.values())] for k, show in measures.items())
+        **{f"`{name}` ({large[name]['photos']}): top-1 / top-5": top(name) for name in dish_sets},
+        "`everyday`: confident / right when confident": of("everyday", "category", "confident", "right_when_confident"),
+        "`everyday`: calibration error": of("everyday", "category", "calibration_error"),
+        **{f"`{name}`: refined ingredients' micro- / macro-F1": f1(name) for name in ("recipes5k", "epicurious")},
+        "`epicurious` (1,000): refined ingredients' P@5": lambda own: pc(
+            own["epicurious"]["ingredients"]["ranking"]["p@5"]
         ),
-    ]
-
-
-def held_out(found: dict[str, Any]) -> list[str]:
-    names = {
-        "left_out": "Every fifth recipes5k dish, left out",
-        "chinese20": "chinese20, left out",
-        "trained": "The dishes trained on",
+        "`epicurious`: own recipe among 1,000, R@1 / R@10": of("epicurious", "retrieval", "recall@1", "recall@10"),
+        "Accepted as food, on the worst of the four sets": lambda own: pc(
+            min(own[n]["accepted_as_food"] for n in sets)
+        ),
+        "`nonfood` (106): turned away": lambda own: pc(own["nonfood_turned_away"]),
     }
+    models = {"`built-in`": large} | ({"`built-in-small`": small} if small else {})
+    lacking = large["everyday"]["category"]["unknown_dishes"]
+    return [
+        "## The built-in models",
+        "`python benchmarks/accuracy.py DATA_FOLDER built_in built_in_small`",
+        table(["%", *models], ([name, *map(show, models.values())] for name, show in measures.items())),
+        text(f"""The model chooses among the whole food list. A synonym or a finer kind of the label is right
+        (`benchmarks/accepted_names.toml`), and its family is not. `everyday` has Thai dishes, Vietnamese home cooking
+        and plain foods as people photograph them. No model trained on it, and the list was written without seeing its
+        labels: it lacks {len(lacking)} of the 72, which count as wrong. The true ingredients are what the vocabulary
+        finds in each photo's recipe, so they include invisible ones such as salt. Calibration error is the mean gap
+        between score and accuracy over 15 bins. Some `epicurious` photos show a book's cover or another dish.
+        `nonfood` comes from ImageNet. Scalar weights and thresholds were chosen on the validation splits, and on the
+        even photos of the three small cookbooks below."""),
+    ]
+
+
+def crf(found: dict[str, Any], corrected: dict[str, float], relations: dict[str, float]) -> list[str]:
     rows = [
         [
-            name,
-            f"{found[key]['after']['photos']}",
-            *(pc(found[key][at]["top1"], found[key][at]["top5"]) for at in ("before", "after")),
+            f"`{name}` ({own['photos']:,})",
+            pc(own["network"]),
+            f"{100 * (own['dish_links'] - own['network']):+.1f}",
+            f"{100 * (own['couplings'] - own['dish_links']):+.1f}",
+            pc(own["couplings"]),
         ]
-        for key, name in names.items()
+        for name, own in found.items()
     ]
     return [
-        "### Dishes with no training photo",
-        text("""`python benchmarks/accuracy.py DATA_FOLDER held_out` repeats the built-in model's training
-        without some dishes. The model chooses among all the starter's dishes. Before training it has only their
-        names."""),
-        table(["Test photos", "Count", "Top-1 / top-5 before", "After"], rows),
+        "### The CRF, corrections and relations",
+        text("""`python benchmarks/accuracy.py DATA_FOLDER crf corrections relations`. Each stage has its own threshold,
+        tuned on that set's validation photos. The three small cookbooks are scored on their odd photos."""),
+        table(["Micro-F1", "The network", "Dish links add", "Couplings add", "Refined"], rows),
+        text(f"""On `recipes5k`, giving two of a photo's true ingredients that are no staples leaves
+        {corrected["dish_errors_with_two_ingredients"]} of {corrected["dish_errors"]} dish errors, and takes the other
+        ingredients' micro-F1 from {pc(corrected["other_ingredients_f1"])} to
+        {pc(corrected["other_ingredients_f1_with_two"])}. Where the dish was wrong, naming it takes micro-F1 from
+        {pc(corrected["f1_where_wrong"])} to {pc(corrected["f1_where_wrong_with_the_dish"])}. Of the first five
+        starter recipes, {relations["same"]:.1f} are marked `same` and {relations["related"]:.1f} `related` on
+        average."""),
     ]
 
 
-def fine_tuning(found: dict[str, Any], blocks: dict[str, Any]) -> list[str]:
-    names = {"two_a_dish": "Two a dish", "ten_a_dish": "Ten a dish", "all": "All"}
-    rows = [
-        [
-            name,
-            f"{own['photos']:,}",
-            pc(own["top1"]),
-            ms(own["seconds"]),
-            ms(own["photos"] * found["backbone_seconds_a_photo"]),
-            f"{own['peak_mb'] / 1000:.1f} GB",
+def ablations(found: dict[str, Any]) -> list[str]:
+    titles = {"top1": "Dish top-1", "micro_f1": "Refined micro-F1", "reciprocal_rank": "Own recipe's reciprocal rank"}
+    parts = [
+        "### What each step adds",
+        text("""`python benchmarks/accuracy.py DATA_FOLDER ablations` switches off one step at a time, on validation
+        photos, and fits nothing again. "Others" are the three small cookbooks. The dish's two features in the ranker
+        are there to bring the named dish's recipes forward, not the photo's own."""),
+    ]
+    for key, title in titles.items():
+        whole = found[key][""]
+        rows = [
+            [f"Without the {step}", *(f"{100 * (own[name] - whole[name]):+.1f}" for name in whole)]
+            for step, own in found[key].items()
+            if step
         ]
-        for key, name in names.items()
-        for own in [found[key]]
-    ]
-    kept = ("name_only_top1", "accepted_as_food", "nonfood_turned_away", "recall@1", "recall@10")
-    tuned = [
-        [name, *(pc(blocks[key][one]) for one in kept)]
-        for key, name in (("frozen", "Frozen"), ("tuned", "Last two blocks"))
-    ]
-    return [
-        "## Fine-tuning",
-        text("""`python benchmarks/accuracy.py DATA_FOLDER fine_tuning` runs `dishlens train --from-backbone` on
-        `chinese20` with an empty feature cache. The smallest run is nearly all start-up and saving."""),
-        table(["Photos", "Count", "Test top-1 %", "Whole run", "One backbone pass over them", "Peak memory"], rows),
-        text(f"""`python benchmarks/accuracy.py DATA_FOLDER last_blocks` trains on ten photos a dish with
-        `--keep-dishes`, and measures what rests on the match with text: a third of the `recipes5k` test photos,
-        whose dishes the model knows by name alone, and 200 `epicurious` test photos searching their recipes.
-        The tuned run has three epochs, and kept epoch {blocks["tuned"]["epoch_kept"]}."""),
-        table(["Backbone", "Name-only top-1", "Food accepted", "Non-food turned away", "R@1", "R@10"], tuned),
-    ]
+        parts.append(table([title, *whole], [["With every step", *map(pc, whole.values())], *rows]))
+    return parts
 
 
-def speed_table() -> str:
-    found = results("speed")
-    found["second"] = {"ours": found["lime"]["second"], "peer": found["lime"]["ours"]} if "lime" in found else None
+def speed(found: dict[str, Any], fast: dict[str, Any] | None) -> list[str]:
+    if lime := found.get("lime"):
+        found |= {"first": lime | {"ours": lime["first"]}, "second": {"ours": lime["second"], "peer": lime["ours"]}}
     names = {
         "answer": ("The whole answer, from a 512 px JPEG to ten recipes", "One bare VGG-16 pass in PyTorch"),
-        "lime": ("A LIME map", "Stock `lime_image`, 1,000 samples, the same model in PyTorch"),
+        "small_answer": ("The same with `built-in-small`", "The same"),
+        "lime": ("A LIME map", "Stock `lime_image` on the same model in PyTorch, scaled from 40 samples to 1,000"),
+        "first": ("Its first rough map", "The same"),
         "second": ("A second map of that photo", "The first"),
         "large_photo": ("A 12-megapixel JPEG", "The same photo at 512 px"),
-        "throughput": (
-            "`predict` on 1,000 photos, with its start, a photo",
-            "The stock pipeline's loop, on 96 of them",
-        ),
+        "throughput": ("`predict` on 200 photos, with its start, a photo", "The stock pipeline's loop, on 24 of them"),
         "start": ("`predict` on one photo, start to end", "Importing transformers and loading the backbone"),
     }
     rows = [
@@ -171,43 +139,44 @@ def speed_table() -> str:
         for key, (ours, peer) in names.items()
         if (own := found.get(key))
     ]
-    return table(["dishlens", "Against", "Ours", "Theirs", "Times as fast"], rows, 2) + f"\n\nOn {found['machine']}."
+    parts = ["## Speed", "`python benchmarks/speed.py DATA_FOLDER`"]
+    parts.append(table(["dishlens", "Against", "Ours", "Theirs", "Times as fast"], rows, 2))
+    if memory := found.get("memory"):
+        parts.append(
+            text(f"""The page's process holds {memory["built-in"] / 1000:.1f} GB after ten answers and a map, and
+            {memory["built-in-small"] / 1000:.1f} GB with `built-in-small`. The very first run, which converts the large
+            tower, peaks at about 6.6 GB.""")
+        )
+    if fast:
+        parts.append(
+            text(f"""On {fast["photos"]} `recipes5k` test photos, the fast runtime gives the right dish a mean probability
+            of {pc(fast["fast"]["right_probability"])}%, and full-precision PyTorch
+            {pc(fast["pytorch"]["right_probability"])}%. Their vectors have a mean cosine of {fast["cosine"]:.3f}
+            (`python benchmarks/accuracy.py DATA_FOLDER fast_path`).""")
+        )
+    return parts
 
 
-def speed(faithful: dict[str, Any], fast: dict[str, Any]) -> list[str]:
+def faithfulness(found: dict[str, Any]) -> list[str]:
     rows = [
         [
             kind,
-            *(f"{own[name]:.3f}" for name in ("ours", "stock")),
+            f"{own['ours']:.3f}",
+            f"{own['stock']:.3f}",
             f"{own['ours'] / own['stock']:.0%}",
             f"{own['between_seeds']:.2f}",
         ]
         for kind in ("dish", "ingredient")
-        for own in [faithful[kind]]
+        for own in [found[kind]]
     ]
     return [
-        "## Speed",
-        "`python benchmarks/speed.py DATA_FOLDER`",
-        speed_table(),
-        text(f"""On the `recipes5k` test photos, the fast runtime gives top-1 and micro-F1 of
-        {pc(*fast["fast"].values())}, and full-precision PyTorch {pc(*fast["pytorch"].values())}. Their vectors
-        have a mean cosine of {fast["cosine"]:.3f} (`python benchmarks/accuracy.py DATA_FOLDER fast_path`)."""),
         "### LIME's faithfulness",
-        text(f"""`python benchmarks/lime_quality.py DATA_FOLDER`, on {faithful["photos"]} {faithful["split"]}
-        photos with {faithful["dish"]["regions"]:.0f} regions on average. Faithfulness is insertion less
-        deletion: the area under the label's probability as regions are shown, best first, less the area as they
-        are hidden. All methods share the regions, and ask the whole model on the fast runtime. Agreement is the
+        text(f"""`python benchmarks/lime_quality.py DATA_FOLDER`, on {found["photos"]} {found["split"]} photos with
+        {found["dish"]["regions"]:.0f} regions on average. {found.get("model", "")} Faithfulness is insertion less
+        deletion: the area under the label's probability as regions are shown, best first, less the area as they are
+        hidden. All methods share the regions, and ask the whole model on the fast runtime. Agreement is the
         correlation of two seeds' weights."""),
-        table(
-            [
-                "Label",
-                f"Ours, {faithful['samples']} samples",
-                "Stock, 1,000",
-                "Ours of stock",
-                "Agreement",
-            ],
-            rows,
-        ),
+        table(["Label", f"Ours, {found['samples']} samples", "Stock, 1,000", "Ours of stock", "Agreement"], rows),
     ]
 
 
@@ -222,13 +191,13 @@ def search(found: dict[str, Any]) -> list[str]:
             ms(own["build_s"]),
             f"{own['build_extra_mb']:.0f} MB",
         ]
-        for own in (found["paper_scale"], found["ten_times"])
+        for own in found["sizes"]
     ]
     indexing = found["indexing"]
     return [
         "### Large cookbooks",
-        text("""`python benchmarks/search.py DATA_FOLDER`. The larger book is ten shuffled copies of the
-        smaller, and neither has photos. Building leaves the text tower out. A filter is remembered after its
+        text(f"""`python benchmarks/search.py DATA_FOLDER`. The book is shuffled copies of 8,000 recipes, without
+        photos. {found.get("model", "")} Building leaves the text tower out. A filter is remembered after its
         first use."""),
         table(
             [
@@ -261,7 +230,7 @@ def load(found: dict[str, Any]) -> list[str]:
         "### The page under load",
         text(f"""`python benchmarks/load.py` sends {mixed["requests"]:,} mixed requests from {mixed["clients"]}
         clients on loopback, {mixed["of_each_kind"]["bad"]} of them bad. The clients share the server's
-        cores."""),
+        cores. {found.get("model", "")}"""),
         table(["Measure", "Result"], rows),
     ]
 
@@ -272,17 +241,20 @@ def main() -> None:
         "# Results",
         text(f"""Every figure was measured on {accuracy["machine"]}, and on test splits unless it says
         otherwise. `python benchmarks/report.py` writes this page from `benchmarks/results/`. SigLIP 2 was
-        pretrained on the web, and has met these dishes, and perhaps some of these photos, before."""),
-        *built_in(accuracy["built_in"]),
-        *held_out(accuracy["held_out"]),
-        *backbones(accuracy["backbones"]),
-        *fine_tuning(accuracy["fine_tuning"], accuracy["last_blocks"]),
-        *speed(results("speed")["faithfulness"], accuracy["fast_path"]),
+        pretrained on the web, and has met these dishes, and perhaps some of these photos, before.
+        [The papers' comparisons](papers.md) have a page of their own."""),
+        *built_in(accuracy["built_in"], accuracy.get("built_in_small")),
+        *crf(accuracy["crf"], accuracy["corrections"], accuracy["relations"]),
+        *ablations(accuracy["ablations"]),
+        *menus(results("menus")),
+        *speed(results("speed"), accuracy.get("fast_path")),
+        *faithfulness(results("speed")["faithfulness"]),
         *search(results("search")),
         *load(results("load")),
-        sections(results("papers")).strip(),
     ]
     (ROOT / "docs" / "results.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+    papers = re.sub("^#(#+ )", r"\1", sections(results("papers")).strip(), flags=re.MULTILINE)
+    (ROOT / "docs" / "papers.md").write_text(papers + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

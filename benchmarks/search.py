@@ -1,4 +1,4 @@
-"""How fast a cookbook is indexed and searched, at the paper's scale and at ten times that.
+"""How fast a cookbook is indexed and searched, at the paper's scale or larger.
 
     python benchmarks/search.py DATA_FOLDER
 
@@ -40,8 +40,7 @@ from dishlens.runtime.text import TextEncoder
 from dishlens.runtime.tower import Runtime
 from dishlens.storage import cache_folder
 
-SETS = ("recipe-archive", "epicurious", "howtocook-zh", "public-domain-recipes", "wikibooks")
-COPIES = 10
+SETS = ("epicurious", "howtocook-zh", "public-domain-recipes", "wikibooks")
 PHOTOS = 20
 
 
@@ -144,14 +143,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, metavar="DATA_FOLDER")
     parser.add_argument("--recipes", type=int, default=100_000, help="use at most this many")
-    parser.add_argument("--sample", type=int, default=1000, help="how many go through the text tower")
+    parser.add_argument("--copies", type=int, nargs="+", default=[8], help="of them, in each cookbook")
+    parser.add_argument("--sample", type=int, default=300, help="how many go through the text tower")
     parser.add_argument("--output", type=Path, default=RESULTS / "search.json")
     options = parser.parse_args()
     quiet.set_up()  # The measuring processes inherit the settings of `dishlens predict`.
 
     found = read_recipes([str(options.data / name) for name in SETS], columns={"image": ""})
     recipes = spread((item for item in found if isinstance(item, Recipe)), options.recipes)
-    results: dict[str, dict[str, float]] = {}
+    results: dict[str, Any] = {"sizes": []}
     with TemporaryDirectory() as name:
         scratch, checkpoint = Path(name), Checkpoint.load()
         build_index(recipes, scratch / "base", checkpoint, Runtime())
@@ -161,14 +161,12 @@ def main() -> None:
         sample = spread({store.recipe_text(recipe).lower(): recipe for recipe in recipes}.values(), options.sample)
         pq.write_table(store.to_table(sample).drop_columns("photo"), scratch / "sample.parquet")
         results["indexing"] = apart(measure_indexing, scratch / "sample.parquet", scratch)
-        for size, count in (("paper_scale", 1), ("ten_times", COPIES)):
-            built = apart(measure_build, scratch / "base", count, scratch / size)
-            results[size] = apart(measure_search, scratch / size, options.data) | built
-            shutil.rmtree(scratch / size)
-    growing = ("build_s", "build_extra_mb", "disk_mb", "search_ms", "search_extra_mb")
-    results["growth"] = {key: results["ten_times"][key] / results["paper_scale"][key] for key in growing}
+        for count in options.copies:
+            built = apart(measure_build, scratch / "base", count, scratch / "copies")
+            results["sizes"].append(apart(measure_search, scratch / "copies", options.data) | built)
+            shutil.rmtree(scratch / "copies")
 
-    rounded = {part: {key: round(value, 3) for key, value in figures.items()} for part, figures in results.items()}
+    rounded = json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 3))
     text = json.dumps({"machine": hardware(), **rounded}, indent=1)
     options.output.write_text(text + "\n", encoding="utf-8")
     print(text)

@@ -1,8 +1,8 @@
-"""dishlens beside its peers, in one run. It prints the table of docs/results.md.
+"""dishlens beside its peers, in one run.
 
     python benchmarks/speed.py DATA_FOLDER [PART...]
 
-The parts are answer, large_photo, start, throughput and lime; by default all. Keep the machine otherwise idle.
+The parts are answer, small_answer, large_photo, start, throughput, memory and lime; by default all. Keep the machine otherwise idle.
 """
 
 import io
@@ -24,9 +24,9 @@ quiet.set_up()
 from PIL import Image  # noqa: E402
 
 from dishlens import DishLens  # noqa: E402
-from dishlens.runtime.backbone import REVISIONS, SMALL  # noqa: E402
+from dishlens.runtime.backbone import LARGE, REVISIONS  # noqa: E402
 
-SIGLIP = f"{SMALL!r}, revision={REVISIONS[SMALL]!r}, local_files_only=True"
+SIGLIP = f"{LARGE!r}, revision={REVISIONS[LARGE]!r}"
 VGG = """
 import timm, torch, timeit, statistics
 model, x = timm.create_model("vgg16").eval().requires_grad_(False), torch.randn(1, 3, 224, 224)
@@ -52,8 +52,17 @@ pixels, model = lens.checkpoint.backbone.pixels, lens.model.requires_grad_(False
 def classify(images):
     return model(pixels.normalise(torch.from_numpy(images))).logits.softmax(1).numpy()
 start = time.perf_counter()
-LimeImageExplainer(random_state=0).explain_instance(pixels.read(sys.argv[1]), classify, top_labels=1, num_samples=1000)
-print(time.perf_counter() - start)
+LimeImageExplainer(random_state=0).explain_instance(pixels.read(sys.argv[1]), classify, top_labels=1, num_samples=40)
+print((time.perf_counter() - start) * 1000 / 40)
+"""
+MEMORY = """
+import sys, psutil
+from dishlens import DishLens
+from dishlens.demo import Page
+lens = DishLens.from_pretrained(sys.argv[1])
+with Page(lens):
+    [lens(photo) for photo in sys.argv[2:]], lens.explain(sys.argv[2], "garlic", samples=8)
+    print(psutil.Process().memory_info().rss / 1e6)
 """
 
 
@@ -71,14 +80,24 @@ def as_jpeg(file: bytes, path: Path, size: tuple[int, int]) -> Path:
 
 def answer(lens: DishLens, files: list[Path]) -> dict[str, float]:
     some = cycle(files)
-    return {"ours": seconds(lambda: lens(next(some)), 100), "peer": float(python("-c", VGG))}
+    return {"ours": seconds(lambda: lens(next(some)), 40), "peer": float(python("-c", VGG))}
+
+
+def small_answer(lens: DishLens, files: list[Path]) -> dict[str, float]:
+    (small := DishLens.from_pretrained("built-in-small"))(files[0])
+    return answer(small, files)
+
+
+def memory(lens: DishLens, files: list[Path]) -> dict[str, float]:
+    """Resident megabytes."""
+    return {name: float(python("-c", MEMORY, name, *files[:10]).split()[-1]) for name in ("built-in", "built-in-small")}
 
 
 def large_photo(lens: DishLens, files: list[Path]) -> dict[str, float]:
     large = as_jpeg(files[0].read_bytes(), files[0].parent.parent / "large.jpg", (4032, 3024))
     small = large.with_name("small.jpg")
     Image.open(large).resize((512, 384), Image.Resampling.LANCZOS).save(small, quality=90)
-    times = {"ours": seconds(lambda: lens(large), 30), "peer": seconds(lambda: lens(small), 30)}
+    times = {"ours": seconds(lambda: lens(large), 10), "peer": seconds(lambda: lens(small), 10)}
     return {**times, "megabytes": large.stat().st_size / 1e6}
 
 
@@ -88,34 +107,32 @@ def start(lens: DishLens, files: list[Path]) -> dict[str, float]:
 
 
 def throughput(lens: DishLens, files: list[Path]) -> dict[str, float]:
-    """Seconds a photo. Ours is the whole command on 1,000, with its start; the peer is only its loop, on 96."""
+    """Seconds a photo. Ours is the whole command on 200, with its start; the peer is only its loop, on 24."""
     ours = seconds(lambda: python("-m", "dishlens", "predict", files[0].parent, "--json")) / len(files)
-    return {"ours": ours, "peer": float(python("-c", PIPELINE, *files[:96]))}
+    return {"ours": ours, "peer": float(python("-c", PIPELINE, *files[:24]))}
 
 
 def lime(lens: DishLens, files: list[Path]) -> dict[str, float]:
-    lens.explain(files[0])
-    first, second = cycle(files[1:6]), cycle(files[1:6])
+    lens.explain(files[0], "garlic", samples=8)
+    first, second = cycle(files[1:4]), cycle(files[1:4])
     return {
-        "ours": seconds(lambda: lens.explain(next(first)).image, 5),
-        "second": seconds(lambda: lens.explain(next(second), "ingredient:garlic").image, 5),
+        "first": seconds(lambda: next(lens.explain_steps(files[4], "pizza")).image),
+        "ours": seconds(lambda: lens.explain(next(first), "pizza").image, 3),
+        "second": seconds(lambda: lens.explain(next(second), "ingredient:garlic").image, 3),
         "peer": float(python("-c", STOCK_LIME, files[1])),
     }
 
 
 def main(data: Path, names: list[str]) -> None:
-    from report import speed_table
-
     lens = DishLens.from_pretrained()
     with TemporaryDirectory() as scratch:
         (folder := Path(scratch) / "photos").mkdir()
-        found = photos(data, "epicurious", "test")
+        found = photos(data, "epicurious", "test")[:200]
         files = [as_jpeg(file, folder / f"{number:04}.jpg", (512, 384)) for number, file in enumerate(found)]
         lens(files[0])
-        for part in (answer, large_photo, start, throughput, lime):
+        for part in (answer, small_answer, large_photo, start, throughput, memory, lime):
             if not names or part.__name__ in names:
                 record("speed", part.__name__, part(lens, files))
-    print(speed_table())
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import torch
 
-from dishlens.cookbook.scoring import top_ingredients
+from dishlens.cookbook.paper_search import top_ingredients
 
 
 def by_dish(predicted: torch.Tensor, recipes: torch.Tensor, dishes: torch.Tensor) -> torch.Tensor:

@@ -66,7 +66,8 @@ def _setting(results: dict[str, Any]) -> list[str]:
         "Arch-D's ingredient layer 128, where Chen and Ngo have 4,096 and 1,024 and tune the convolutions too. So the "
         "tasks share much less here, and a claim that fails here may still hold for a tuned network. The papers' "
         'heads learn with AdamW. Rows named "dishlens" are the default heads as `dishlens train --from-backbone` '
-        "makes them from that table's training photos alone; they are not the built-in model.",
+        "makes them from that table's training photos alone; they are not the built-in model. Those rows "
+        "are of release 0.1.0's heads, CRF and search, and SigLIP 2 is the backbone of `built-in-small` throughout.",
     ]
 
 

@@ -14,6 +14,12 @@ from ..model.ranker import RecipeTable
 QUERY_INGREDIENTS = 10
 
 
+def top_ingredients(probabilities: torch.Tensor) -> torch.Tensor:
+    """The query of equation 7: the ten likeliest ingredients keep their probability, and the others get none."""
+    best = probabilities.topk(min(QUERY_INGREDIENTS, probabilities.shape[-1]))
+    return torch.zeros_like(probabilities).scatter(-1, best.indices, best.values)
+
+
 class PaperSearch:
     """Each method gives a score for every recipe, or NaN where it has nothing to go on."""
 
@@ -24,10 +30,7 @@ class PaperSearch:
         """Equation 7: the summed probabilities of those of the ten likeliest ingredients that a recipe lists."""
         if not self.heads.spec.ingredients:
             raise DishLensError("this model does not recognise ingredients, so it cannot search by them")
-        probabilities = prediction.refined.ingredients
-        best = probabilities.topk(min(QUERY_INGREDIENTS, probabilities.shape[1]))
-        query = torch.zeros_like(probabilities).scatter(1, best.indices, best.values)
-        return self.recipes.ingredients.sums(query)[0].numpy()
+        return self.recipes.ingredients.sums(top_ingredients(prediction.refined.ingredients))[0].numpy()
 
     def photo(self, prediction: Prediction) -> np.ndarray:
         """The cosine between the photos, at the last hidden layer of the ingredient branch."""

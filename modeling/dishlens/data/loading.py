@@ -107,7 +107,7 @@ def _check(listing: Listing, splits: Collection[str], crop: bool, all_listed: bo
 
 def _merge_spellings(photos: Sequence[Photo]) -> list[str]:
     """Give names with the same `label_key` their most common spelling, and say which were changed."""
-    counts = Counter(name for photo in photos for name in photo.labels or [photo.category] if name)
+    counts = Counter(name for photo in photos for name in photo.labels or [photo.category or ""] if name)
     commonest: dict[str, str] = {}
     ranked = sorted(counts, key=lambda name: (-counts[name], name))
     spelling = {name: commonest.setdefault(label_key(name), name) for name in ranked}

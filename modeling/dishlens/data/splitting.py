@@ -30,7 +30,8 @@ def leave_out_leaks(listings: Sequence[Listing]) -> None:
 def join_near_copies(photos: Sequence[Photo]) -> None:
     """Give training photos that are near copies one `original`, so that `hold_out` moves them together."""
     files = {photo.original: photo.whole_fingerprint for photo in photos if photo.split == "train"}
-    originals, joined = list(files), {}
+    originals = list(files)
+    joined: dict[str, str] = {}
     for group in group_fingerprints(list(files.values())):
         members = [originals[position] for position in group]
         joined |= dict.fromkeys(members, min(members))

@@ -149,8 +149,8 @@ def speed(found: dict[str, Any], fast: dict[str, Any] | None) -> list[str]:
         )
     if fast:
         parts.append(
-            text(f"""On {fast["photos"]} `recipes5k` test photos, the fast runtime gives the right dish a mean probability
-            of {pc(fast["fast"]["right_probability"])}%, and full-precision PyTorch
+            text(f"""On {fast["photos"]} `recipes5k` test photos, the fast runtime gives the right dish a mean
+            probability of {pc(fast["fast"]["right_probability"])}%, and full-precision PyTorch
             {pc(fast["pytorch"]["right_probability"])}%. Their vectors have a mean cosine of {fast["cosine"]:.3f}
             (`python benchmarks/accuracy.py DATA_FOLDER fast_path`).""")
         )

@@ -2,7 +2,8 @@
 
     python benchmarks/speed.py DATA_FOLDER [PART...]
 
-The parts are answer, small_answer, large_photo, start, throughput, memory and lime; by default all. Keep the machine otherwise idle.
+The parts are answer, small_answer, large_photo, start, throughput, memory and lime; by default all.
+Keep the machine otherwise idle.
 """
 
 import io

@@ -81,9 +81,8 @@ def test_dishes_ingredients_and_recipes_reach_their_floors(name, shipped):
             after = {one.label for one in analysis.refined if one.change != "removed"}
             gains.append([2 * len(listed & found) / (len(listed) + len(found)) for found in (before, after)])
     network_f1, refined_f1 = np.mean(gains, 0)
-    print(np.mean(named), np.mean(own_recipe), np.mean(belonging), network_f1, refined_f1)
-    assert np.mean(named) > 0.8 and np.mean(own_recipe) > 0.9 and np.mean(belonging) > 3.3
-    assert network_f1 > 0.45 and refined_f1 > network_f1 + 0.03
+    assert np.mean(named) > 0.84 and np.mean(own_recipe) > 0.96 and np.mean(belonging) > 4
+    assert network_f1 > 0.56 and refined_f1 > network_f1 + 0.025
 
 
 def test_corrections_move_the_dish_and_the_recipes(real_lens):

@@ -140,7 +140,7 @@ def test_the_output_may_be_the_current_folder(add, write_recipes, tmp_path, monk
     monkeypatch.chdir(tmp_path / "here")
     add(write_recipes("a.jsonl", SOUP), output=".")
     assert add(write_recipes("b.jsonl", STEW), output=".") == [SOUP, STEW]
-    assert {path.name for path in Path.cwd().iterdir()} == {".git", *store.FILES}
+    assert {path.name for path in Path.cwd().iterdir()} == {".git", ".dishlens.json", *store.FILES}
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "index.json", "recipes.parquet"])

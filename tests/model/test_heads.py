@@ -73,6 +73,7 @@ def test_what_photos_taught_cannot_push_other_dishes_down_on_strange_photos():
     before = heads(photos).logits
     dishes.counts[:], dishes.means[:], dishes.typical_similarity[:] = 10, torch.randn(3, 64), 0.6
     dishes.weight[:], dishes.bias[:] = 100 * torch.randn(3, 64), 500
+    dishes.familiarity_weight.fill_(14)
     after = heads(photos).logits
     by_name_alone = before.argmax(1) >= 3
     assert by_name_alone.any() and torch.equal(after.argmax(1)[by_name_alone], before.argmax(1)[by_name_alone])

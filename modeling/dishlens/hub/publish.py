@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..cookbook.book import Cookbook
+from ..cookbook.fit import check_fit
 from ..cookbook.joining import Source, as_sources, is_own, is_starter, open_cookbook, starter_folder
-from ..cookbook.search import Search
 from ..errors import DishLensError
 from ..ownership import files_in
 from ..runtime.checkpoint import COOKBOOK, Checkpoint
@@ -121,7 +121,7 @@ def _check_servable(checkpoint: Checkpoint, book: Cookbook | None) -> None:
     """Fail here with what would otherwise stop the Space after its build."""
     text = checkpoint.text
     if book is not None:
-        Search(book, checkpoint)
+        check_fit(book, checkpoint)
     elif text and "/" not in text.name and text.key != Cookbook(starter_folder(checkpoint)).manifest["text_key"]:
         raise DishLensError(
             f"a Space cannot embed the starter cookbook with the local text tower {text.name}: "

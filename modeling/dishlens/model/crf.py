@@ -87,7 +87,8 @@ class DishIngredientCRF(WithBuffers):
     def link_shares(self) -> torch.Tensor:
         """(dishes): how far each dish's frequencies replace the network's probabilities."""
         by_source = [self.recipe_link_logit, self.photo_link_logit, self.stated_link_logit]
-        return torch.stack([torch.full_like(by_source[0], -30.0), *by_source]).sigmoid()[self.link_source]
+        shares = torch.stack([torch.full_like(by_source[0], -30.0), *by_source]).sigmoid()
+        return shares[self.link_source.long()]  # transformers may have loaded it as floats.
 
     def through_dish_links(
         self, dish_logits: torch.Tensor | None, ingredient_logits: torch.Tensor, corrections: Corrections = UNCORRECTED

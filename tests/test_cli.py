@@ -90,8 +90,8 @@ def test_train_evaluate_index_and_export(run, menu, photo, tmp_path):
         (lambda folder: (folder / "config.json").write_text('{"model_type": "vit"}'), "--backbone"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "safetensors is missing or damaged"),
         (
-            lambda folder: (folder / "config.json").write_text('{"model_type": "dishlens", "format_version": 2}'),
-            "format version 2, and this dishlens reads up to version 1. Upgrade",
+            lambda folder: (folder / "config.json").write_text('{"model_type": "dishlens", "format_version": 3}'),
+            "format version 3, and this dishlens reads up to version 2. Upgrade",
         ),
     ],
 )

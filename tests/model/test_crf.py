@@ -43,6 +43,7 @@ def random_crf(dishes, ingredients, coupling_weight):
     crf.couplings, crf.coupling_weight = symmetric(ingredients, 1.0), torch.tensor(coupling_weight)
     crf.clamped_coupling_weight.zero_()
     crf.clamped_link_weight.fill_(1)
+    crf.moved_dish_weight.zero_()
     return crf
 
 
@@ -51,7 +52,7 @@ def enumerated(crf, dish_logits, logits, named, clamped):
     states = torch.tensor(list(itertools.product((0.0, 1.0), repeat=len(logits))))
     states = states[((2 * states - 1) * clamped >= 0).all(1)]
     prior = dish_logits.masked_fill(~named, -torch.inf).softmax(0)
-    shares, trust = crf.link_shares()[:, None], 0.9 * (crf.link_source != LinkSource.NONE)[:, None]
+    shares, trust = crf.link_logits().sigmoid()[:, None], 0.9 * (crf.link_source != LinkSource.NONE)[:, None]
     free = (1 - shares) * logits.sigmoid() + shares * crf.frequencies
     given_dish = torch.where(clamped != 0, trust * crf.frequencies + (1 - trust) * crf.base_rates, free)
     links = torch.where(states[None] > 0, given_dish[:, None], 1 - given_dish[:, None]).prod(2)

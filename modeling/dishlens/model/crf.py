@@ -72,6 +72,7 @@ class DishIngredientCRF(WithBuffers):
             clamped_coupling_weight=0.4,  # The network has seen what its own guesses imply, but not what a user says.
             clamped_link_weight=0.6,
             clamped_link_noise=0.1,
+            moved_dish_weight=1.0,
         )
 
     def forward(
@@ -84,11 +85,11 @@ class DishIngredientCRF(WithBuffers):
         dishes, linked = self.through_dish_links(dish_logits, ingredient_logits, corrections)
         return Marginals(dishes, self.through_couplings(linked, corrections.ingredients, active_labels))
 
-    def link_shares(self) -> torch.Tensor:
+    def link_logits(self) -> torch.Tensor:
         """(dishes): how far each dish's frequencies replace the network's probabilities."""
         by_source = [self.recipe_link_logit, self.photo_link_logit, self.stated_link_logit]
-        shares = torch.stack([torch.full_like(by_source[0], -30.0), *by_source]).sigmoid()
-        return shares[self.link_source.long()]  # transformers may have loaded it as floats.
+        logits = torch.stack([torch.full_like(by_source[0], -30.0), *by_source])
+        return logits[self.link_source.long()]  # transformers may have loaded it as floats.
 
     def through_dish_links(
         self, dish_logits: torch.Tensor | None, ingredient_logits: torch.Tensor, corrections: Corrections = UNCORRECTED
@@ -97,14 +98,17 @@ class DishIngredientCRF(WithBuffers):
         unary = ingredient_logits.float().sigmoid()
         if dish_logits is None:
             return Marginals(None, unary)
+        dishes = before = dish_logits.log_softmax(1)
         if corrections.dish is not None:
-            dish_logits = dish_logits.masked_fill(~corrections.dish, -torch.inf)
-        dishes = dish_logits.log_softmax(1)
+            dishes = dishes.masked_fill(~corrections.dish, -torch.inf).log_softmax(1)
         if not len(self.frequencies):
             return Marginals(dishes, unary)
         if corrections.ingredients is not None:
             dishes = (dishes + self.clamped_link_weight * self.log_likelihood(corrections.ingredients)).log_softmax(1)
-        linked = (self.link_sharpness * dishes.clamp(min=-1e4)).softmax(1) * self.link_shares()
+        # As far as corrections move the dish, the network has misread the photo, and recipes count for more.
+        moved = (dishes.exp() - before.exp()).clamp(min=0).sum(1, keepdim=True)
+        shares = (self.link_logits() + self.moved_dish_weight * moved).sigmoid()
+        linked = (self.link_sharpness * dishes.clamp(min=-1e4)).softmax(1) * shares
         return Marginals(dishes, (1 - linked.sum(1, keepdim=True)) * unary + linked @ self.frequencies)
 
     def log_likelihood(self, clamped: torch.Tensor) -> torch.Tensor:

@@ -20,12 +20,14 @@ def markup():
 @pytest.fixture(scope="session")
 def page_lens(tiny_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("recipes")
-    rows = [("title", "ingredients", "instructions", "cuisine", "author", "url", "image", "calories")]
+    rows = [("title", "ingredients", "instructions", "cuisine", "author", "url", "image", "calories", "servings")]
+    facts = {"mapo tofu": ("320", ""), "guacamole": ("", "4-6"), "grandma's special": ("", "")}
     for dish, (colour, lines, steps) in tiny.MENU.items():
         for extra in ("garlic", "onion", "parsley", "rice"):
             tiny.draw(colour, len(rows)).save(folder / (name := f"{len(rows)}.png"))
             cuisine, url = "Mexican" if dish == "guacamole" else "Other", f"https://recipes.example/{len(rows)}"
-            rows.append((f"{dish} with {extra}", "\n".join([*lines, extra]), steps, cuisine, "Ada", url, name, "320"))
+            ingredients = "\n".join([*lines, f"20 g {extra}"])
+            rows.append((f"{dish} with {extra}", ingredients, steps, cuisine, "Ada", url, name, *facts[dish]))
     with (folder / "recipes.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
     index([folder / "recipes.csv"], folder / "book", model=tiny_model)

@@ -1,6 +1,7 @@
 """The page in headless Chromium."""
 
 import base64
+import queue
 import shutil
 import threading
 from dataclasses import replace
@@ -12,6 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 from dishlens.cookbook.book import Cookbook
 from dishlens.cookbook.recipe import Recipe
 from dishlens.demo import limits, views
+from dishlens.explain.explainer import EARLY_SAMPLES
+from dishlens.nutrition import DISCLAIMER, nutrition_of
 
 CHROMIUM = shutil.which("chromium")
 FLAGS = (
@@ -70,8 +73,14 @@ def test_a_photo_gives_all_five_results_which_follow_corrections_and_filters(tab
     expect_map(tab, page_lens, photo, "tofu")
 
     card = tab.locator(".card").first
-    card.locator("summary").click()
-    for text in ("by Ada", "400 g tofu", "Simmer the tofu", "320", "The original at recipes.example"):
+    card.locator("summary").first.click()
+    for text in (
+        "by Ada",
+        "400 g tofu",
+        "Simmer the tofu",
+        "320 kcal a serving, the recipe's own",
+        "The original at recipes.example",
+    ):
         expect(card.get_by_text(text)).to_be_visible()
     assert card.locator("img").evaluate("image => image.naturalWidth") == 96
 
@@ -96,8 +105,76 @@ def test_a_photo_gives_all_five_results_which_follow_corrections_and_filters(tab
     expect(tab.get_by_text("No recipe matches")).to_be_visible()
 
 
+def test_a_wrong_dish_is_put_right_and_undone(tab, page_lens, photo):
+    choose(tab, photo)
+    dish, titles = tab.locator("#dish h2"), tab.locator(".card .title > :last-child")
+    expect(dish).to_have_text("mapo tofu")
+    candidates = tab.locator(".dishes li").all_text_contents()
+    tab.locator("[data-dish=guacamole]").click()
+    expect(dish).to_have_text("guacamole")
+    expect(titles).to_have_text([match.title for match in page_lens(photo, dish="guacamole").recipes])
+    expect(tab.locator(".dishes li")).to_have_text(candidates)
+    expect_map(tab, page_lens, photo, "guacamole")
+    tab.get_by_text("Undo my corrections").click()
+    expect(dish).to_have_text("mapo tofu")
+    expect(titles).to_have_text([match.title for match in page_lens(photo).recipes])
+    expect(tab.locator("#target")).to_have_value("dish:mapo tofu")
+
+
+def test_a_card_has_nutrition_scales_and_is_filtered_by_calories(tab, page_lens, photos):
+    choose(tab, photos["guacamole"])
+    expect(tab.locator("#dish h2")).to_have_text("guacamole")
+    card, recipe = tab.locator(".card").first, page_lens.cookbook[page_lens(photos["guacamole"]).recipes[0].row]
+    expect(card.locator(".calories")).to_have_text(f"{nutrition_of(recipe).per_serving.kcal} kcal a serving, estimated")
+    card.locator("summary").first.click()
+    expect(card.get_by_text(DISCLAIMER)).to_be_visible()
+    expect(card.locator("table")).to_be_hidden()
+    card.get_by_text("The working").click()
+    expect(card.locator("tbody tr")).to_contain_text(list(recipe.ingredients))
+
+    amounts, servings = card.locator(".amounts"), card.get_by_label("Servings")
+    expect(amounts).to_contain_text("serves 4-6")
+    servings.fill("5000")
+    expect(card.locator(".problem")).to_contain_text("at most 1,000")
+    servings.fill("10")
+    expect(amounts).to_contain_text("4 avocados")
+    expect(card.locator(".problem")).to_be_hidden()
+
+    tab.get_by_label("Max calories").fill("300")
+    expect(tab.locator(".card")).to_have_count(4)
+    expect(tab.get_by_text("4 for having no figure")).to_be_visible()
+    expect(amounts).to_contain_text("4 avocados")
+    expect(card.locator("table")).to_be_visible()
+    servings.fill("")
+    expect(amounts).to_contain_text("2 avocados")
+
+
+def test_rough_maps_are_shown_until_the_final_one_comes(tab, page_lens, photo, tmp_path, monkeypatch):
+    made, shown, explain_steps = queue.Queue(), threading.Semaphore(0), page_lens.explain_steps
+
+    def one_at_a_time(*given, **options):
+        for why in explain_steps(*given, **options):
+            made.put(views.data_uri(why.image))
+            yield why
+            shown.acquire(timeout=30)
+
+    Image.open(photo).transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(unseen := tmp_path / "unseen.png")
+    expect(tab.locator("#map-wait")).to_be_hidden()
+    with monkeypatch.context() as patch:
+        patch.setattr(page_lens, "explain_steps", one_at_a_time)
+        choose(tab, unseen)
+        expect(tab.locator("#map-wait")).to_be_visible()
+        for _ in range(len(EARLY_SAMPLES) + 1):
+            expect(tab.locator("#map")).to_have_attribute("src", made.get(timeout=30))
+            expect(tab.locator("#map")).to_be_visible()
+            expect(tab.locator("#map-wait")).to_be_visible()
+            shown.release()
+    expect(tab.locator("#map-wait")).to_be_hidden()
+    expect_map(tab, page_lens, unseen)
+
+
 def test_a_newer_photo_never_shows_the_older_ones_map_or_corrections(tab, page_lens, photos, monkeypatch):
-    turns, explain = threading.Semaphore(0), page_lens.explain
+    turns, explain = threading.Semaphore(0), page_lens.explain_steps
 
     def held(*given, progress):
         progress(1, 4)
@@ -105,7 +182,7 @@ def test_a_newer_photo_never_shows_the_older_ones_map_or_corrections(tab, page_l
         return explain(*given)
 
     with monkeypatch.context() as patch:
-        patch.setattr(page_lens, "explain", held)
+        patch.setattr(page_lens, "explain_steps", held)
         choose(tab, photos["mapo tofu"])
         expect(tab.locator("#map-progress")).to_have_attribute("value", "0.25")
         tab.get_by_label("salt").uncheck()
@@ -190,7 +267,7 @@ def test_markup_stays_text_and_a_phone_needs_no_sideways_scrolling(tab, site, ph
     tab.set_viewport_size({"width": 360, "height": 740})
     tab.set_input_files("#file", {"name": f"{markup}.png", "mimeType": "image/png", "buffer": photo.read_bytes()})
     tab.locator(".card summary").first.click()
-    assert tab.locator(".card").first.text_content().count(markup) == 10
+    assert tab.locator(".card").first.text_content().count(markup) >= 10
     assert tab.locator(".card :is(a, img)").count() == 0
     tab.get_by_label("Add an ingredient").fill(markup)
     tab.get_by_label("Add an ingredient").press("Enter")

@@ -70,7 +70,8 @@ def test_corrections_are_not_kept_for_the_next_visitor(site, page_lens, upload, 
     assert endpoints.page_answer(same, {}, False) == first
 
 
-def test_a_faulty_filter_costs_only_the_recipes(site, page_lens, upload, photo):
-    answer = Endpoints(page_lens, [], site.uploads).page_answer({"path": upload(photo)}, {"cuisine": "Lunar"}, False)
-    assert "Lunar" in answer["problem"] and "mapo tofu" in answer["panels"]["dish"]
+@pytest.mark.parametrize(("name", "typed"), [("cuisine", "Lunar"), ("max_calories", "few"), ("max_calories", "0")])
+def test_a_faulty_filter_costs_only_the_recipes(site, page_lens, upload, photo, name, typed):
+    answer = Endpoints(page_lens, [], site.uploads).page_answer({"path": upload(photo)}, {name: typed}, False)
+    assert typed in answer["problem"] and "mapo tofu" in answer["panels"]["dish"]
     assert "<details" not in answer["panels"]["recipes"]

@@ -1,4 +1,4 @@
-"""The Gradio app: two public endpoints, and two events for the page. No visitor's choices are kept here."""
+"""The Gradio app: two public endpoints, and three events for the page. No visitor's choices are kept here."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from typing import Any
 
 import gradio as gr
 from PIL import Image
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from ..analysis import Analysis
 from ..errors import DishLensError
@@ -28,14 +28,21 @@ MAPS = {"concurrency_id": "maps", "concurrency_limit": 2}  # A photo's second ma
 class Choices(BaseModel, extra="forbid", str_max_length=500):
     """The options of `DishLens` that the page sets."""
 
+    dish: str | None = None
     present: list[str] = Field(default_factory=list)
     absent: list[str] = Field(default_factory=list)
     containing: str = ""
     without: str = ""
     cuisine: str = ""
     title: str = ""
+    max_calories: float | str | None = Field(None, union_mode="left_to_right")  # The filter says why text is wrong.
     method: str = "default"
     assume_food: bool = False
+
+    @field_validator("max_calories", mode="before")
+    @classmethod
+    def _blank_is_none(cls, typed: Any) -> Any:
+        return (typed.strip() or None) if isinstance(typed, str) else typed
 
 
 def _sentence(error: Exception) -> str:
@@ -93,6 +100,7 @@ class Endpoints:
             try:
                 analysis = self.lens.revise(seen, **options)
             except DishLensError as error:  # A faulty filter costs only the recipes. A faulty correction raises again.
+                options = {name: options[name] for name in ("dish", "present", "absent", "assume_food")}
                 analysis, answer["problem"] = self.lens.revise(seen, **options, top_recipes=0), _sentence(error)
             if preview:
                 answer["preview"] = views.data_uri(_small(source))
@@ -105,6 +113,12 @@ class Endpoints:
             source, target = self._chosen(photo), _label(label)
             for why in self.lens.explain_steps(source, target, progress=lambda *counts: progress(counts)):
                 yield views.data_uri(why.image)
+
+    def page_scale(self, row: Any, servings: Any) -> str:
+        with _explained():
+            if not isinstance(row, int) or not 0 <= row < len(self.lens.cookbook):
+                raise DishLensError("expected the number of one of the cookbook's recipes")
+            return views.amounts(self.lens.cookbook[row], servings)
 
     def _look(self, source: Path | bytes) -> Analysis:
         return self.lens(source, top_recipes=0)
@@ -147,6 +161,7 @@ def build(lens: DishLens, examples: Sequence[Example], uploads: Uploads) -> gr.B
         events = {
             "answer": gr.api(endpoints.page_answer, api_visibility="private", **ANSWERS)["id"],
             "map": gr.api(endpoints.page_map, api_visibility="private", **MAPS)["id"],
+            "scale": gr.api(endpoints.page_scale, api_visibility="private", **ANSWERS)["id"],
         }
         script = "\n".join((views.HERE / name).read_text("utf-8") for name in ("queue.js", "intake.js", "page.js"))
         gr.HTML(views.shell(lens, examples, events), js_on_load=script, apply_default_css=False)

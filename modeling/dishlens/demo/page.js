@@ -1,6 +1,8 @@
 // One visitor's photo and choices, which live only here. HTML comes escaped from the server; all else is set as text.
 const answers = new Lane(root.dataset.answerEvent);
 const maps = new Lane(root.dataset.mapEvent);
+const scalings = new WeakMap(); // A lane for each card's number of servings.
+const UNCORRECTED = { dish: null, present: [], absent: [] };
 let visit = null; // Replaced whole by each new photo.
 let typing = null;
 
@@ -22,7 +24,7 @@ function begin(credit = "") {
   maps.forget();
   clearTimeout(typing);
   if (visit?.local) URL.revokeObjectURL(visit.local);
-  visit = { present: [], absent: [], accepted: { present: [], absent: [] }, assumeFood: false, needsPreview: true };
+  visit = { ...UNCORRECTED, accepted: UNCORRECTED, assumeFood: false, needsPreview: true };
   for (const part of root.querySelectorAll("#dish, #ingredients, #recipes, #target")) part.replaceChildren();
   $("#map").hidden = true;
   $("#map").removeAttribute("src");
@@ -58,7 +60,7 @@ async function takeFile(file) {
 function ask(where = "#problem") {
   const mine = visit;
   const filters = Object.fromEntries(new FormData($("#filters")));
-  const choices = { ...filters, present: mine.present, absent: mine.absent, assume_food: mine.assumeFood };
+  const choices = { ...filters, dish: mine.dish, present: mine.present, absent: mine.absent, assume_food: mine.assumeFood };
   root.setAttribute("aria-busy", "true");
   answers.call(async () => [await photoOf(mine), choices, mine.needsPreview], {
     waiting: (rank) => ($("#working").textContent = `Waiting behind ${rank} more…`),
@@ -85,23 +87,31 @@ function show(answer) {
   visit.needsPreview = false;
   root.dataset.state = answer.food ? "answered" : "not-food";
   if (!answer.food) return;
-  visit.accepted = { present: answer.present, absent: answer.absent };
+  const isOtherDish = answer.dish !== visit.accepted.dish;
+  visit.accepted = { dish: answer.dish, present: answer.present, absent: answer.absent };
   Object.assign(visit, visit.accepted);
-  const focused = document.activeElement?.dataset.ingredient;
-  const opened = [...root.querySelectorAll(".card[open]")].map((card) => card.dataset.row);
+  const focused = document.activeElement;
+  const before = new Map([...root.querySelectorAll(".card")].map((card) => [card.dataset.row, card]));
   for (const [name, html] of Object.entries(answer.panels)) {
     if ($(`#${name}`)) $(`#${name}`).innerHTML = html.trim();
   }
-  for (const card of root.querySelectorAll(".card")) card.open = opened.includes(card.dataset.row);
-  for (const box of root.querySelectorAll("[data-ingredient]")) {
-    if (box.dataset.ingredient === focused) box.focus({ preventScroll: true });
+  for (const card of root.querySelectorAll(".card")) {
+    const old = before.get(card.dataset.row); // A card that stays keeps its servings, and what is open.
+    if (!old) continue;
+    card.open = old.open;
+    card.querySelector(".recipe").replaceWith(old.querySelector(".recipe"));
   }
-  offerTargets(answer.targets);
+  for (const kind of ["dish", "ingredient"]) {
+    for (const control of root.querySelectorAll(`[data-${kind}]`)) {
+      if (control.dataset[kind] === focused?.dataset[kind]) control.focus({ preventScroll: true });
+    }
+  }
+  offerTargets(answer.targets, isOtherDish ? `dish:${answer.dish ?? answer.targets.dish[0]}` : $("#target").value);
 }
 
-function offerTargets(targets) {
+function offerTargets(targets, wanted) {
   const menu = $("#target");
-  const chosen = menu.value;
+  const drawn = menu.value;
   menu.replaceChildren();
   for (const [kind, heading] of [["dish", "Dishes"], ["ingredient", "Ingredients"]]) {
     if (!targets[kind].length) continue;
@@ -109,8 +119,8 @@ function offerTargets(targets) {
     group.append(...targets[kind].map((name) => new Option(name, `${kind}:${name}`)));
     menu.append(group);
   }
-  menu.selectedIndex = Math.max(0, [...menu.options].findIndex((option) => option.value === chosen));
-  if (menu.value !== chosen) drawMap();
+  menu.selectedIndex = Math.max(0, [...menu.options].findIndex((option) => option.value === wanted));
+  if (menu.value !== drawn) drawMap();
 }
 
 function drawMap() {
@@ -147,6 +157,21 @@ function correct(name, isIn) {
   ask("#add-problem");
 }
 
+function scale(input) {
+  const [recipe, row] = [input.closest(".recipe"), Number(input.closest(".card").dataset.row)];
+  const problem = recipe.querySelector(".problem");
+  if (!scalings.has(input)) scalings.set(input, new Lane(root.dataset.scaleEvent));
+  // An emptied field means the recipe as written.
+  const servings = Number(input.value || input.defaultValue);
+  scalings.get(input).call(async () => [row, servings], {
+    done(html) {
+      recipe.querySelector(".amounts").innerHTML = html;
+      problem.hidden = true;
+    },
+    failed: (text) => Object.assign(problem, { textContent: text, hidden: false }),
+  });
+}
+
 listenForPhotos(takeFile, complain);
 for (const button of root.querySelectorAll("[data-example]")) {
   button.onclick = () => {
@@ -165,13 +190,15 @@ $("#filters").oninput = (event) => {
   clearTimeout(typing);
   typing = setTimeout(() => ask("#filter-problem"), event.target.tagName === "SELECT" ? 0 : 400);
 };
+$("#results").onclick = ({ target }) => {
+  const button = target.closest("[data-dish], [data-undo]");
+  if (!button) return;
+  Object.assign(visit, "dish" in button.dataset ? { dish: button.dataset.dish } : UNCORRECTED);
+  ask();
+};
+$("#recipes").oninput = ({ target }) => scale(target);
 if ($("#ingredients")) {
   $("#ingredients").onchange = ({ target }) => correct(target.dataset.ingredient, target.checked);
-  $("#ingredients").onclick = ({ target }) => {
-    if (!target.matches("[data-undo]")) return;
-    visit.present = visit.absent = [];
-    ask("#add-problem");
-  };
   $("#add").onsubmit = (event) => {
     event.preventDefault();
     correct(event.target.ingredient.value.trim(), true);

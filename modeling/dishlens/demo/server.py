@@ -112,7 +112,7 @@ class Page:
 
 
 def _warm_up(lens: DishLens) -> None:
-    """Pay for loading the backbone, lime and the vocabulary before the first visitor."""
+    """Pay for loading the backbone, lime, the vocabulary and the nutrition table before the first visitor."""
     importlib.import_module("..explain", __package__)
     lens.tower.load()
-    lens(Image.new("RGB", (64, 64)), assume_food=True)
+    lens(Image.new("RGB", (64, 64)), assume_food=True, full=True)

@@ -12,7 +12,10 @@ import jinja2
 from PIL import Image
 
 from ..analysis import Analysis
+from ..cookbook.recipe import Recipe
 from ..lens import DishLens
+from ..nutrition import DISCLAIMER, nutrition_of, scale
+from ..nutrition.scaling import MAX_SERVINGS
 from . import limits
 
 if TYPE_CHECKING:
@@ -52,6 +55,9 @@ _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(HERE), autoescape=True, undefined=jinja2.StrictUndefined, auto_reload=False
 )
 _templates.filters.update(data_uri=data_uri, link_host=link_host, percent="{:.0%}".format)
+_templates.filters["number"] = lambda value: f"{value:,.1f}".removesuffix(".0")
+_templates.tests["number_or_range"] = re.compile(r"[\d.]+(?: ?(?:[-–—~]|to|or) ?[\d.]+)?").fullmatch
+_templates.globals.update(DISCLAIMER=DISCLAIMER, MAX_SERVINGS=MAX_SERVINGS)
 
 
 def shell(lens: DishLens, examples: Sequence["Example"], events: dict[str, int]) -> str:
@@ -64,22 +70,37 @@ def shell(lens: DishLens, examples: Sequence["Example"], events: dict[str, int])
 
 def results(lens: DishLens, analysis: Analysis, options: dict[str, Any]) -> dict[str, Any]:
     """The panels' HTML, the corrections under the model's own names, and what a map could explain."""
-    parts: Any = _templates.get_template("results.html").module
+    parts, book, dish = _parts(), lens.cookbook, options.get("dish")
     bars = _bars(lens, analysis, options)
-    cards = [(match, lens.cookbook[match.row]) for match in analysis.recipes]
+    cards = [(match, recipe := book[match.row], nutrition_of(recipe, book.vocabulary)) for match in analysis.recipes]
+    # A chosen dish leaves the others no score, so the candidates are those from before the choice.
+    candidates = (
+        lens.revise(analysis, **options | {"dish": None, "assume_food": True}, top_recipes=0) if dish else analysis
+    )
     return {
         "panels": {
-            "dish": str(parts.dish(analysis)),
+            "dish": str(parts.dish(candidates, dish)),
             "ingredients": str(parts.ingredients(bars)),
-            "recipes": str(parts.filters(analysis.filters) + parts.recipes(cards, lens.spec.staples, bool(bars))),
+            "recipes": str(parts.above_recipes(analysis) + parts.recipes(cards, lens.spec.staples, bool(bars))),
         },
+        "dish": dish,
         "present": [bar.label for bar in bars if bar.evidence > 0],
         "absent": [bar.label for bar in bars if bar.evidence < 0],
         "targets": {
-            "dish": [one.label for one in analysis.categories],
+            "dish": [one.label for one in candidates.categories],
             "ingredient": [bar.label for bar in sorted(bars, key=lambda bar: bar.staple)],
         },
     }
+
+
+def amounts(recipe: Recipe, servings: float) -> str:
+    """A card's ingredient lines for that many servings."""
+    scaled = scale(recipe, servings)
+    return str(_parts().amounts(scaled, scaled != recipe))
+
+
+def _parts() -> Any:
+    return _templates.get_template("results.html").module
 
 
 def _bars(lens: DishLens, analysis: Analysis, options: dict[str, Any]) -> list[Bar]:

@@ -51,6 +51,10 @@ class Options(Filters):
     top_ingredients: int = 15
     top_recipes: int = 10
 
+    @property
+    def names_dish(self) -> bool:
+        return bool(self.dish and self.dish.strip())
+
     def __post_init__(self) -> None:
         for name in ("top_categories", "top_ingredients", "top_recipes"):
             if getattr(self, name) < 0:
@@ -198,7 +202,7 @@ class DishLens:
         self, name: str | None, features: torch.Tensor, options: Options, corrections: Corrections
     ) -> Analysis:
         prediction = Prediction.of(self.heads, features, corrections)
-        assume_food = options.assume_food or bool(options.dish and options.dish.strip())
+        assume_food = options.assume_food or options.names_dish
         counts = {"top_categories": max(options.top_categories, 5), "top_ingredients": options.top_ingredients}
         answer = describe(self.heads, prediction, assume_food=assume_food, **counts)
         categories = [Category(**entry) for entry in answer["categories"]]
@@ -227,7 +231,7 @@ class DishLens:
         self, prediction: Prediction, dishes: list[Category], refined: list[Refined], options: Options
     ) -> list[RecipeMatch]:
         book, first = self.cookbook, partial(self._relations.own_recipes, dishes)
-        best = self.search.best(prediction, options.top_recipes, options.method, options, first)
+        best = self.search.best(prediction, options.top_recipes, options.method, options, first, options.names_dish)
         seen = {recipe_name(one.label, book.vocabulary) for one in refined if one.change != "removed"}
         matches = []
         for (row, score), relation in zip(best, self._relations(dishes, [row for row, _ in best]), strict=True):

@@ -55,7 +55,7 @@ def test_a_preset_trains_answers_explains_and_serves(preset, vgg, sentence_encod
         assert lens.spec.layers == ([1024], [], []) and lens.spec.instruction_size == 8 and not analysis.categories
     else:
         assert lens.spec.layers == ([4096], [4096], [1024]) and analysis.categories[0].label == "mapo tofu"
-        for stack, name in ((lens.heads.shared, "fc1"), (lens.heads.category, "fc2")):
+        for stack, name in ((lens.heads.network.shared, "fc1"), (lens.heads.network.category, "fc2")):
             assert torch.allclose(stack[0][0].weight, vgg[1][f"pre_logits.{name}.weight"].flatten(1), atol=0.01)
     with Page(lens) as page:
         answer = Client(page.url, verbose=False).predict(handle_file(photo), api_name="/analyze")

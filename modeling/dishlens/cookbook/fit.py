@@ -28,7 +28,7 @@ def check_fit(book: Cookbook, checkpoint: Checkpoint) -> None:
 def model_for(cookbook: Any, **hub: Any) -> str:
     """The built-in model to use where none is named: the small one for an index that was made with it."""
     sources = [cookbook] if isinstance(cookbook, str | os.PathLike) else list(cookbook or ())
-    if len(sources) != 1 or not (is_index(sources[0]) or "/" in str(sources[0])):  # Such as "starter".
+    if len(sources) != 1 or not (is_index(str(sources[0])) or "/" in str(sources[0])):  # Such as "starter".
         return BUILT_IN
     book = Cookbook.load(sources[0] if isinstance(sources[0], str) else Path(sources[0]), **hub)
     if book.manifest["text_key"] != read_json(BUILT_IN_MODELS / BUILT_IN_SMALL / "config.json")["text_tower"]["key"]:

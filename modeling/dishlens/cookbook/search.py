@@ -48,25 +48,32 @@ class Search:
         method: str,
         filters: Filters,
         first: Callable[[np.ndarray], list[int]] | None = None,
+        dish_is_given: bool = False,
     ) -> list[tuple[int, float]]:
         """Rows and scores, best first. The paper's methods are left as published; ours seek variety.
 
-        Where the user's recipes stand among the starter's, `first` picks of their best rows those that are to lead.
+        Of some good rows, `first` picks those that are for the dish. They lead if the dish is given, and so do the
+        user's own where they stand among the starter's.
         """
         scores = self.scores(prediction, method, self.filter.allowed(filters))
         if not count:
             return []
         if method not in ("default", "text"):
             return [(row, float(scores[row])) for row in _leading(scores, count).tolist()]
-        depth, ahead, own = max(SHORTLIST, 4 * count), [], self.book.own_rows
+        depth, own = max(SHORTLIST, 4 * count), self.book.own_rows
+        ahead: list[int] = []
         if first and own.any() and not own.all():
-            scores[ahead := first(_leading(_only(scores, own), SHORTLIST))] += _AHEAD
+            ahead += first(_leading(_only(scores, own), SHORTLIST))
+        if first and dish_is_given:
+            ahead += first(_leading(scores, SHORTLIST))
+        for row in ahead:
+            scores[row] += _AHEAD
         while len(chosen := self._varied(ranked := _leading(scores, depth), scores, count)) < count:
             if len(ranked) < depth:
                 break
             depth *= 8
         midpoint, scale = float(self.ranker.score_midpoint), float(self.ranker.score_scale)
-        values = [score - _AHEAD * (row in ahead) for row, score in chosen.items()]
+        values = [score - _AHEAD * ahead.count(row) for row, score in chosen.items()]
         descending = np.maximum.accumulate(values[::-1])[::-1]  # A recipe shows no less than those that it has passed.
         return list(zip(chosen, expit((descending - midpoint) / scale).tolist(), strict=True))
 

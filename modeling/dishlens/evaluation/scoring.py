@@ -33,7 +33,8 @@ def score(
 ) -> Scores:
     """A true label that the model lacks counts as a miss. `accepted` lists the right answers for some labels."""
     scores, spec = Scores({"photos": len(examples)}), heads.spec
-    food, dishes = [], []
+    food: list[bool] = []
+    dishes = []
     tally = IngredientTally(heads, examples) if spec.ingredients and any(examples.ingredients) else None
     for start in range(0, len(features), _BATCH):
         out = heads(features[start : start + _BATCH])

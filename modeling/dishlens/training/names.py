@@ -45,7 +45,7 @@ class Names:
         return cls(encode, dishes, ingredients, (heads.scenes, heads.spec.food_scenes))
 
     def of_dishes(self, dishes: Sequence[Food], known_as: Mapping[str, str]) -> torch.Tensor:
-        made = {food.name: self.dishes[twin] for food in dishes if (twin := known_as.get(food.name)) in self.dishes}
+        made = {food.name: self.dishes[twin] for food in dishes if (twin := known_as.get(food.name, "")) in self.dishes}
         if new := [food for food in dishes if food.name not in made]:
             vectors = self.encode([prompt for food in new for prompt in dish_prompts(food)], "dish names").float()
             averaged = normalize(vectors.unflatten(0, (len(new), -1)).sum(1), dim=1)

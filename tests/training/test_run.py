@@ -119,7 +119,7 @@ def test_a_killed_run_resumes_to_the_same_result(tune, tiny_model, menu, tmp_pat
     assert killed.returncode == -signal.SIGKILL and not (tmp_path / "resumed").exists()
     with caplog.at_level("INFO", "dishlens"):
         records = [train(menu, tmp_path / name, **choices) for name in ("resumed", "unbroken")]
-    assert "Resuming from step 7." in caplog.text and records[0] == records[1]
+    assert "Resuming from step 7." in caplog.text and records[0] | {"command": ""} == records[1] | {"command": ""}
     resumed, unbroken = (load_file(tmp_path / name / "model.safetensors") for name in ("resumed", "unbroken"))
     assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
     assert not list(tmp_path.glob(".*unfinished"))

@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import shutil
 import signal
@@ -8,6 +10,7 @@ import pytest
 from PIL import Image
 
 from dishlens.cli import main
+from dishlens.cli.csv_output import as_text
 from dishlens.storage import cache_folder
 from odd_photos import odd_photos, plain_photo
 
@@ -44,6 +47,40 @@ def test_json_has_a_line_a_photo_in_order_and_a_bad_file_stops_nothing(run, phot
     assert status == 1 and lines[1] == {"image": str(tmp_path / "empty.jpg"), "error": "the file is empty"}
     assert [line["image"] for line in lines[2:]] == [str(tmp_path / "album" / name) for name in ("b.PNG", "午餐.jpg")]
     assert {line["categories"][0]["label"] for line in lines if "error" not in line} == {"mapo tofu"}
+
+
+def test_csv_has_a_row_a_photo_and_no_formula(run, lens, photo, tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    for name in ("=1+1.png", '午餐, "two".png'):
+        shutil.copy(photo, name)
+    with caplog.at_level("INFO", "dishlens"):
+        status, out, _ = run("predict", "@gone.png", "=1+1.png", '午餐, "two".png', "--csv", "--without", "lime")
+    gone, first, second = csv.DictReader(io.StringIO(out.removeprefix("\ufeff")))
+    assert status == 1 and out.startswith("\ufeffimage,") and caplog.text.count("'lime'") == 1
+    assert (gone["image"], gone["dish"], gone["error"]) == ("'@gone.png", "", "no such file")
+    assert (first["image"], second["image"]) == ("'=1+1.png", '午餐, "two".png')
+    expected = lens(photo, without="lime")
+    assert (first["dish"], first["confident"], first["error"]) == ("mapo tofu", "True", "")
+    assert float(first["score"]) == pytest.approx(expected.categories[0].score, abs=1e-3)
+    assert first["recipes"].split(" | ") == [one.title for one in expected.recipes]
+    assert "tofu" in first["refined"].split(" | ")
+    for other in ("--json", "--full"):
+        status, out, err = run("predict", photo, "--csv", other)
+        assert (status, out) == (1, "") and other in err
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        *((formula, f"'{formula}") for formula in ("=A1", "+1", "-1+2", "@SUM(A1)", "  =A1", "＝A1")),
+        ("\t=A1", "' =A1"),
+        ("soup\r\n=A1", "soup  =A1"),
+        ("soup;=A1", "soup;'=A1"),
+        ("stir-fry; salt + pepper", "stir-fry; salt + pepper"),
+    ],
+)
+def test_text_stays_text_in_a_spreadsheet(text, cell):
+    assert as_text(text) == cell
 
 
 def test_the_readable_form_with_filters(run, photo):

@@ -3,10 +3,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import tiny
-from dishlens import DishLens, DishLensError, PhotoError
+from dishlens import DishLens, DishLensError, DishLensImageProcessor, PhotoError
 from odd_photos import bad_photos
 
 
@@ -55,6 +56,29 @@ def test_paths_bytes_images_and_lists_agree(lens, photo):
     assert [result.image for result in results] == [str(photo), None, None]
     assert all(np.allclose(result.features, lens(photo).features, atol=1e-5) for result in results)
     assert lens([]) == []
+
+
+def test_embed_gives_the_vector_of_each_photo(lens, photo):
+    other = tiny.draw(tiny.MENU["guacamole"][0], 1)
+    np.testing.assert_array_equal(lens.embed(photo), lens(photo).features)
+    np.testing.assert_array_equal(lens.embed([photo, other]), [one.features for one in lens([photo, other])])
+    assert lens.embed([]).shape == (0, lens.spec.feature_size)
+    with pytest.raises(PhotoError, match="the photo at index 1: the file is empty"):
+        lens.embed([photo, b""])
+
+
+def test_the_model_can_be_trained_and_moved_without_changing_the_lens(tiny_model, photo):
+    lens = DishLens.from_pretrained(tiny_model)
+    before, model = lens(photo), lens.model
+    pixels = DishLensImageProcessor.from_pretrained(tiny_model)(photo)
+    assert all(parameter.requires_grad for parameter in model.parameters())
+    loss = model(**pixels, labels=torch.tensor([0])).loss
+    model.train()(**pixels, labels=torch.tensor([0])).loss.backward()
+    torch.optim.Adam(model.heads.parameters(), 0.01).step()
+    assert model.eval()(**pixels, labels=torch.tensor([0])).loss < loss
+    assert lens(photo) == before
+    model.train().to(torch.bfloat16).to("meta")
+    assert lens(photo) == before
 
 
 def test_a_stream_keeps_its_order_and_goes_on_after_bad_files(lens, tmp_path):

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .cookbook.indexing import index
     from .explain import Explanation
     from .lens import DishLens
-    from .model.auto import DishLensConfig, DishLensImageProcessor, DishLensModel
+    from .model.auto import DishLensConfig, DishLensForImageClassification, DishLensImageProcessor, DishLensModel
     from .model.photos import PhotoError
     from .training.audit import audit
     from .training.run import train
@@ -22,6 +22,7 @@ __all__ = [
     "DishLens",
     "DishLensConfig",
     "DishLensError",
+    "DishLensForImageClassification",
     "DishLensImageProcessor",
     "DishLensModel",
     "Explanation",
@@ -36,6 +37,7 @@ _HOMES = {
     "Analysis": ".analysis",
     "DishLens": ".lens",
     "DishLensConfig": ".model.auto",
+    "DishLensForImageClassification": ".model.auto",
     "DishLensImageProcessor": ".model.auto",
     "DishLensModel": ".model.auto",
     "Explanation": ".explain",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 import numpy as np
 import torch
@@ -22,15 +22,19 @@ from .errors import DishLensError
 from .label_lookup import LabelLookup
 from .model.answer import Prediction, describe
 from .model.crf import Corrections
+from .model.inputs import is_batch
 from .model.photos import PhotoError, PhotoSource
 from .nutrition import nutrition_of, plain_food
 from .runtime.checkpoint import Checkpoint
 from .runtime.feature_cache import batched, read_ahead
 from .runtime.tower import Runtime
+from .storage import ASSETS
 
 if TYPE_CHECKING:
     from .explain import Explainer, Explanation
     from .model.auto import DishLensModel
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,18 +102,21 @@ class DishLens:
         return cls(checkpoint, book, runtime)
 
     @overload
-    def __call__(self, photos: PhotoSource, **options: Any) -> Analysis: ...
+    def __call__(self, photos: PhotoSource, **options: Any) -> Analysis: ...  # type: ignore[overload-overlap]
     @overload
-    def __call__(self, photos: list[PhotoSource] | tuple[PhotoSource, ...], **options: Any) -> list[Analysis]: ...
+    def __call__(self, photos: Iterable[PhotoSource], **options: Any) -> list[Analysis]: ...
     def __call__(self, photos: Any, **options: Any) -> Analysis | list[Analysis]:
-        """Analyse a path, bytes or PIL image, or a list of them. The keywords are those of `Options`."""
-        many = isinstance(photos, list | tuple)
-        results = []
-        for photo, result in self.stream(photos if many else [photos], **options):
-            if isinstance(result, PhotoError):
-                raise PhotoError(f"{path}: {result}" if (path := _path(photo)) else str(result)) from result
-            results.append(result)
+        """Analyse a path, bytes, open file, PIL image or array, or several. The keywords are those of `Options`."""
+        many = is_batch(photos)
+        results = _all_or_error(self.stream(photos if many else [photos], **options), many)
         return results if many else results[0]
+
+    def embed(self, photos: PhotoSource | Iterable[PhotoSource]) -> np.ndarray:
+        """The backbone's vector: (feature_size) for one photo, and (photos, feature_size) for several."""
+        many = is_batch(photos)
+        rows = _all_or_error(self._embedded(photos if many else [photos]), many)
+        features = np.array([row.numpy() for row in rows], np.float32).reshape(-1, self.spec.feature_size)
+        return features if many else features[0]
 
     def stream(
         self, photos: Iterable[PhotoSource], **options: Any
@@ -117,7 +124,13 @@ class DishLens:
         """Each photo with its analysis, or with the reason why it cannot be read. Memory does not grow."""
         chosen = Options(**options)
         corrections = self._corrections(chosen)
+        for photo, features in self._embedded(photos):
+            if isinstance(features, PhotoError):
+                yield photo, features
+            else:
+                yield photo, self._analyse(_path(photo), features, chosen, corrections)
 
+    def _embedded(self, photos: Iterable[Any]) -> Iterator[tuple[PhotoSource, torch.Tensor | PhotoError]]:
         def read(batch: list[PhotoSource]) -> list[tuple[PhotoSource, np.ndarray | PhotoError]]:
             return [(photo, self._read(photo)) for photo in batch]
 
@@ -127,10 +140,7 @@ class DishLens:
             readable = [pixels for _, pixels in batch if isinstance(pixels, np.ndarray)]
             features = iter(self.tower(np.stack(readable)) if readable else ())
             for photo, pixels in batch:
-                if isinstance(pixels, PhotoError):
-                    yield photo, pixels
-                else:
-                    yield photo, self._analyse(_path(photo), next(features), chosen, corrections)
+                yield photo, pixels if isinstance(pixels, PhotoError) else next(features)
 
     def revise(self, analysis: Analysis, **options: Any) -> Analysis:
         """The same photo with other corrections or filters, without running the backbone again."""
@@ -181,9 +191,22 @@ class DishLens:
         target = None if label is None or not label.strip() else self._labels.target(label)
         return self._explainer(photo, target, **{"early_maps": True, **options})
 
+    def save_pretrained(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write what `dishlens export` does, with this cookbook. What was done to `model` is not part of it."""
+        from .hub.export import save
+
+        book = None if self.cookbook.folder.is_relative_to(ASSETS) else self.cookbook.folder
+        save(self.checkpoint, book, Path(folder).expanduser(), overwrite=overwrite)
+
+    def push_to_hub(self, repo: str, *, private: bool = True, **options: Any) -> str:
+        """Upload the model, and return its address. The options are `publish`'s: only `cookbook=` uploads recipes."""
+        from .hub.publish import publish
+
+        return publish(repo, model=self.checkpoint, public=not private, **options)["model"]
+
     @cached_property
     def model(self) -> "DishLensModel":
-        """The `PreTrainedModel`, loaded on first use."""
+        """The `PreTrainedModel`, loaded on first use. It is a copy, which can be moved or trained freely."""
         return self.checkpoint.model()
 
     @cached_property
@@ -262,4 +285,15 @@ def _named(source: str | os.PathLike[str]) -> str | Path:
 
 
 def _path(photo: object) -> str | None:
-    return os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
+    path = photo if isinstance(photo, str | os.PathLike) else getattr(photo, "name", None)  # That of an open file.
+    return str(os.fspath(path)) if isinstance(path, str | os.PathLike) else None
+
+
+def _all_or_error(results: Iterable[tuple[PhotoSource, T | PhotoError]], many: bool) -> list[T]:
+    found = []
+    for at, (photo, result) in enumerate(results):
+        if isinstance(result, PhotoError):
+            name = _path(photo) or (f"the photo at index {at}" if many else None)
+            raise PhotoError(f"{name}: {result}" if name else str(result)) from result
+        found.append(result)
+    return found

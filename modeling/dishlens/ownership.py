@@ -92,6 +92,13 @@ def plan_replacement(folder: Path, new: Path, own: Collection[str]) -> Plan:
     return plan
 
 
+def record(folder: Path, name: str) -> None:
+    """Note a file that dishlens has added to an output folder, so that it goes when the rest is replaced."""
+    if (recorded := _read_record(folder)) is not None:
+        recorded[name] = file_digest(folder / name)
+        (folder / WRITTEN).write_text(json.dumps(recorded, indent=0), encoding="utf-8")
+
+
 def _read_record(folder: Path) -> dict[str, str] | None:
     """None where there is none. A damaged one vouches for no file."""
     try:

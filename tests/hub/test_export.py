@@ -1,10 +1,13 @@
+import json
 import shutil
 
 import pytest
 
 import tiny
+from conftest import ROOT
 from dishlens import DishLens, DishLensError, train
 from dishlens.hub.export import export
+from dishlens.model.spec import FORMAT_VERSION
 from dishlens.ownership import WRITTEN
 
 
@@ -18,6 +21,17 @@ def test_an_export_answers_the_same_and_replaces_only_when_asked(tiny_model, len
     export(tmp_path / "copy", tiny_model, overwrite=True)
     assert (tmp_path / "copy/notes.txt").read_text() == "mine"
     assert DishLens.from_pretrained(tmp_path / "copy")(photo).to_dict() == lens(photo).to_dict()
+
+
+def test_a_lens_saves_its_model_and_its_cookbook_in_todays_format(tmp_path):
+    old = ROOT / "tests/fixtures/format-1"
+    lens = DishLens.from_pretrained(old / "model", old / "index")
+    lens.save_pretrained(tmp_path / "copy")
+    with pytest.raises(DishLensError, match="already holds a model"):
+        lens.save_pretrained(tmp_path / "copy")
+    DishLens.from_pretrained(tmp_path / "copy").save_pretrained(str(tmp_path / "copy"), overwrite=True)
+    assert DishLens.from_pretrained(tmp_path / "copy")(old / "drawing.png") == lens(old / "drawing.png")
+    assert json.loads((tmp_path / "copy/config.json").read_bytes())["format_version"] == FORMAT_VERSION
 
 
 def test_training_twice_inside_the_data_loses_nothing_and_learns_nothing_from_its_output(

@@ -39,7 +39,7 @@ def test_a_repositorys_code_is_neither_run_nor_downloaded(hub, tiny_model, lens,
 def test_revision_token_and_local_files_only(hub, tiny_model, lens, monkeypatch):
     repo = hub.add("cook/menu", contents(tiny_model), private=True)
     first, config = repo.head, json.loads(repo.files["config.json"])
-    config["heads"]["dishes"][0] = "renamed"
+    config["heads"]["dishes"][0] = config["heads"]["taught"][0] = "renamed"
     repo.commit({**repo.files, "config.json": json.dumps(config).encode()})
     monkeypatch.delenv("HF_TOKEN")
     with pytest.raises(DishLensError, match="hf auth login"):

@@ -36,6 +36,15 @@ def test_what_is_pushed_loads_by_id_and_answers_the_same(hub, everything, lens, 
         assert words in said.text
 
 
+def test_a_lens_pushes_its_model_privately_and_its_cookbook_only_when_asked(hub, lens, photo):
+    assert lens.push_to_hub("cook/menu") == f"{hub.address}/cook/menu"
+    assert list(hub.repos) == [MODEL] and hub.repos[MODEL].private
+    assert not [name for name in hub.repos[MODEL].files if "recipes" in name]
+    lens.push_to_hub("cook/open", private=False, cookbook=lens.cookbook.folder)
+    assert not hub.repos["model", "cook/open"].private
+    assert DishLens.from_pretrained("cook/open", "cook/open-cookbook")(photo) == lens(photo)
+
+
 def test_the_published_cards_example_runs_by_id(hub, tiny_model, lens, photo, run_python, tmp_path):
     publish("cook/menu", model=tiny_model)
     example = hub.repos[MODEL].files["README.md"].decode().split("```python\n")[1].split("```")[0]

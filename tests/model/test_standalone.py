@@ -80,6 +80,15 @@ def test_both_pipelines_answer_as_the_package_does(used, exact, photos):
         assert_same(classes, analysis["categories"])
 
 
+def test_the_feature_extraction_pipeline_gives_the_backbones_vector(used, exact, photos):
+    np.testing.assert_allclose(np.squeeze(used["features"], 1), exact.embed(photos), atol=1e-4)
+
+
+def test_new_labels_need_no_package(used, scratch):
+    assert np.shape(used["relabelled"]) == (3, 2)
+    assert {file.name for file in (scratch / "relabelled").glob("*.py")} == CODE
+
+
 def test_labels_give_a_loss_that_reaches_both_parts(used):
     assert 0 <= used["losses"][0] < used["losses"][1]
     assert used["learning"] == ["backbone", "heads"]

@@ -31,7 +31,7 @@ def hide_other_packages():
 def main(mode, checkpoint, scratch, *photos):
     import torch
     from PIL import Image
-    from transformers import AutoConfig, AutoImageProcessor, AutoModel, pipeline
+    from transformers import AutoConfig, AutoImageProcessor, AutoModel, AutoModelForImageClassification, pipeline
 
     photos, trust = list(photos), {"trust_remote_code": True}
 
@@ -59,11 +59,18 @@ def main(mode, checkpoint, scratch, *photos):
         "answers": answers(checkpoint),
         "singly": [analyse(one, assume_food=True) for one in (Path(photos[0]).read_bytes(), Image.open(photos[1]))],
         "classified": classify(photos, batch_size=2),
+        "features": pipeline("image-feature-extraction", model=checkpoint, device="cpu", **trust)(photos),
         "half": {name: outputs(*load(checkpoint, dtype=name)) for name in ("float16", "bfloat16")},
     }
     for part in (model, processor):
         part.save_pretrained(Path(scratch) / "by-model")
     analyse.save_pretrained(Path(scratch) / "by-pipeline")
+
+    labels = {"id2label": {0: "red", 1: "guacamole"}, "ignore_mismatched_sizes": True}
+    relabelled = AutoModelForImageClassification.from_pretrained(checkpoint, **labels, **trust)
+    for part in (relabelled, processor):
+        part.save_pretrained(Path(scratch) / "relabelled")
+    found["relabelled"] = outputs(*load(Path(scratch) / "relabelled"))["logits"]
 
     pixels, right = processor(photos), torch.tensor(found["outputs"]["logits"]).argmax(-1)
     found["losses"] = [model(**pixels, labels=(right + shift) % 3).loss.item() for shift in (0, 1)]

@@ -75,6 +75,7 @@ def _demo(command: argparse.ArgumentParser) -> None:
 def _predict(command: argparse.ArgumentParser) -> None:
     command.add_argument("photos", nargs="+", metavar="PHOTO_OR_DIR")
     _shared(command, "model", "cookbook", "json", "device", "no-fast")
+    command.add_argument("--csv", action="store_true", dest="as_csv", help="print a table, a row for each photo")
     command.add_argument("--assume-food", action="store_true", help="answer even if the photo does not look like food")
     listed: dict[str, Any] = {"action": "append", "default": [], "metavar": "INGREDIENT"}
     corrections = command.add_argument_group("corrections")
@@ -177,6 +178,7 @@ def _index(command: argparse.ArgumentParser) -> None:
 
 def _export(command: argparse.ArgumentParser) -> None:
     command.add_argument("output", metavar="DIR")
+    command.add_argument("--onnx", action="store_true", help="add DIR/model.onnx, also to a model that is in DIR")
     _shared(command, "model", "overwrite")
 
 

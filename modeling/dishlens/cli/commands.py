@@ -41,20 +41,28 @@ def predict(
     model: str | None,
     cookbook: list[str] | None,
     as_json: bool,
+    as_csv: bool,
     device: str | None,
     fast: bool,
     **options: Any,
 ) -> int:
     from tqdm import tqdm
 
+    from .csv_output import CsvWriter
     from .printing import readable
 
+    if as_csv and (as_json or options["full"]):
+        raise DishLensError("--csv goes with neither --json nor --full: a row has no room for whole recipes")
+    table = CsvWriter(sys.stdout.buffer) if as_csv else None
     paths, failed = list(_photo_paths(photos)), False
     results = _lens(model, cookbook, device, fast).stream(paths, **options)
     bar = tqdm(results, total=len(paths), unit=" photos", disable=None if len(paths) > 1 else True, delay=1)
     for path, (_, result) in zip(paths, bar, strict=True):
         failed |= isinstance(result, Exception)
-        if as_json:
+        if table:
+            with tqdm.external_write_mode():
+                table.write(path, result)
+        elif as_json:
             line = {"image": path, "error": str(result)} if isinstance(result, Exception) else result.to_dict()
             tqdm.write(json.dumps(line))
         elif isinstance(result, Exception):
@@ -153,10 +161,10 @@ def index(sources: list[str], output: str, **options: Any) -> None:
     print(printable(run(sources, output, **options).summary()))
 
 
-def export(output: str, model: str | None, overwrite: bool) -> None:
+def export(output: str, model: str | None, **options: Any) -> None:
     from ..hub.export import export as run
 
-    run(output, model, overwrite=overwrite)
+    run(output, model, **options)
     print(printable(f"Saved {output}."))
 
 

@@ -35,7 +35,7 @@ def check_access(repo: str, public: bool | None = None) -> None:
 def publish(
     repo: str,
     *,
-    model: str | Path | None = None,
+    model: str | Path | Checkpoint | None = None,
     cookbook: Source | Sequence[Source] | None = None,
     space: str | None = None,
     examples: str | Path | None = None,
@@ -73,9 +73,9 @@ def publish(
             target.check(account, public)
 
     photos = None if examples is None else own_examples(Path(examples).expanduser())
-    checkpoint = None if cookbook_only else Checkpoint.load(model)
+    checkpoint = None if cookbook_only else _loaded(model)
     if is_made:
-        book: Cookbook | None = open_cookbook(sources, checkpoint or Checkpoint.load(model), Runtime())
+        book: Cookbook | None = open_cookbook(sources, checkpoint or _loaded(model), Runtime())
     else:
         book = None if cookbook is None else Cookbook.load(cookbook)
     served = targets.get("cookbook") or (Repository("cookbook", str(cookbook)) if cookbook else None)
@@ -115,6 +115,10 @@ def publish(
             targets["space"].address,
         )
     return {kind: target.address for kind, target in targets.items()}
+
+
+def _loaded(model: str | Path | Checkpoint | None) -> Checkpoint:
+    return model if isinstance(model, Checkpoint) else Checkpoint.load(model)
 
 
 def _check_servable(checkpoint: Checkpoint, book: Cookbook | None) -> None:

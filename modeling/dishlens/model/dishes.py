@@ -1,7 +1,5 @@
 """The dish scores: the match with each name, a prior for commonness, and what training photos taught."""
 
-from functools import cached_property
-
 import torch
 from torch.nn.functional import normalize
 
@@ -21,6 +19,7 @@ class DishClassifier(WithBuffers):
     def __init__(self, spec: HeadSpec) -> None:
         super().__init__()
         self.spec = spec
+        self.taught = positions(spec.dish_index[label] for label in spec.taught)  # Their places among all dishes.
         taught, size = len(spec.taught), spec.feature_size
         scatter_size = size if size <= WIDEST_SCATTER else 1
         self.save_buffers(
@@ -50,11 +49,6 @@ class DishClassifier(WithBuffers):
             familiarity_bias=torch.zeros(taught),
             name_noise_logit=-7.0,  # Of the chance that names mislead, which bounds what they can say.
         )
-
-    @cached_property
-    def taught(self) -> torch.Tensor:
-        """(taught dishes): their places among all dishes."""
-        return positions(self.spec.dish_index[label] for label in self.spec.taught)
 
     def name_logits(self, embeds: torch.Tensor, rows: torch.Tensor | slice = slice(None)) -> torch.Tensor:
         offset = self.mean_name_weight * self.mean_name - self.hubness_penalty * self.mean_photo

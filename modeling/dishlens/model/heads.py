@@ -34,6 +34,7 @@ class PaperHeads(WithBuffers):
     def __init__(self, spec: HeadSpec) -> None:
         super().__init__()
         self.spec = spec
+        self._merged_at = positions(spec.ingredient_index[name] for name in spec.ingredients)
         self.network = build_network(spec)
         self.crf = DishIngredientCRF(0 if spec.plain else len(spec.dishes), len(spec.recipe_ingredients))
         self.ranker = RecipeRanker(spec)
@@ -125,10 +126,6 @@ class PaperHeads(WithBuffers):
         target = self._merged_at.to(values.device).expand_as(values)
         merged = values.new_full((values.shape[0], len(self.spec.recipe_ingredients)), -torch.inf)
         return merged.scatter_reduce(1, target, values, "amax")
-
-    @cached_property
-    def _merged_at(self) -> torch.Tensor:
-        return positions(self.spec.ingredient_index[name] for name in self.spec.ingredients)
 
 
 class NamedHeads(PaperHeads):

@@ -7,9 +7,12 @@ import struct
 import threading
 import warnings
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, JpegImagePlugin, UnidentifiedImageError
+
+from .inputs import as_source
 
 try:
     import pillow_heif
@@ -31,7 +34,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP")
 _OPENING = threading.Lock()
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 
-PhotoSource = str | os.PathLike[str] | bytes | Image.Image
+PhotoSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray | BinaryIO
 
 
 class PhotoError(ValueError):
@@ -39,12 +42,16 @@ class PhotoError(ValueError):
 
 
 def load_photo(source: PhotoSource, min_side: int | None = None) -> Image.Image:
-    """Read a path, a file's bytes or a PIL image as RGB. Addresses are never fetched.
+    """Read a path, a file's bytes, an open file, a PIL image or an array as RGB. Addresses are never fetched.
 
     With `min_side`, a large photo is shrunk by a whole factor, keeping both sides at least that long.
     A JPEG is then decoded at the smaller size, which is several times faster. `info["whole_size"]` is the
     upright photo's size before that. A JPEG of over `MAX_PIXELS` is always shrunk, at least by half.
     """
+    try:
+        source = as_source(source, MAX_BYTES)
+    except (OSError, ValueError) as error:
+        raise PhotoError(str(error)) from error
     try:
         if isinstance(source, Image.Image):
             return _normalise(source, min_side, source.size)
@@ -91,8 +98,6 @@ def _decode_unended(source: str | os.PathLike[str] | bytes, min_side: int | None
 
 
 def _open(source: str | os.PathLike[str] | bytes) -> Image.Image:
-    if not isinstance(source, str | os.PathLike | bytes):
-        raise PhotoError(f"expected a path, bytes or a PIL image, found {type(source).__name__}")
     if isinstance(source, str) and source.startswith(("http://", "https://")):
         raise PhotoError("addresses are not fetched: download the photo and pass the file")
     if not isinstance(source, bytes) and Path(source).is_dir():

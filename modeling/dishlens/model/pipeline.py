@@ -1,17 +1,20 @@
 """`pipeline("dish-analysis")`: the dish and its ingredients, before and after the CRF."""
 
+from types import GeneratorType
 from typing import Any
 
 import torch
 from transformers import Pipeline
 
 from .answer import Prediction, describe
+from .inputs import is_batch
 
+TASK = "dish-analysis"
 _OPTIONS = ("top_categories", "top_ingredients", "assume_food")
 
 
 class DishAnalysisPipeline(Pipeline):
-    """Takes paths, bytes or PIL images. Its options are `top_categories`, `top_ingredients` and `assume_food`."""
+    """Takes a photo or several. Its options are `top_categories`, `top_ingredients` and `assume_food`."""
 
     _load_processor = False
     _load_image_processor = True
@@ -19,8 +22,21 @@ class DishAnalysisPipeline(Pipeline):
     _load_feature_extractor = False
     _load_tokenizer = False
 
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Several photos give a list. As in transformers, a generator or a PyTorch data set gives an iterator."""
+        is_lazy = isinstance(inputs, GeneratorType | torch.utils.data.Dataset)
+        if is_batch(inputs) and not is_lazy and not (isinstance(inputs, list) and inputs):
+            return list(super().__call__((photo for photo in inputs), *args, **kwargs))  # Decoded one by one.
+        return super().__call__(inputs, *args, **kwargs)
+
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-        return {}, {}, {name: kwargs[name] for name in _OPTIONS if name in kwargs}
+        kwargs.pop("local_files_only", None)  # `pipeline` uses it, and passes it on all the same.
+        if unknown := [name for name in kwargs if name not in _OPTIONS]:
+            raise ValueError(
+                f"dish-analysis has no option {', '.join(unknown)}: expected {', '.join(_OPTIONS)}. Recipes, filters "
+                "and corrections need the dishlens package: DishLens.from_pretrained(model)(photo, top_recipes=3)"
+            )
+        return {}, {}, kwargs
 
     def preprocess(self, photo: Any, **kwargs: Any) -> Any:
         return self.image_processor(photo, return_tensors="pt")

@@ -1,5 +1,6 @@
 """A dishlens model on disk or on the Hub, read without running any of its code."""
 
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -97,10 +98,11 @@ class Checkpoint:
         )
 
     def model(self, network: torch.nn.Module | None = None) -> "DishLensModel":
-        """The whole `PreTrainedModel`, around the backbone or a tuned `network`."""
-        from ..model.auto import DishLensModel
+        """The whole `PreTrainedModel`, around the backbone or a tuned `network`, with its own copy of the heads."""
+        from ..model.auto import DishLensForImageClassification
 
-        return DishLensModel(self.config(), self.backbone.module() if network is None else network, self.heads).eval()
+        network = self.backbone.module() if network is None else network
+        return DishLensForImageClassification(self.config(), network, deepcopy(self.heads).requires_grad_()).eval()
 
     @quiet_transformers()
     def save(self, folder: Path, network: torch.nn.Module | None = None) -> None:

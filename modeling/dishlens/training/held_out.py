@@ -10,10 +10,10 @@ from ..data.examples import Examples
 from ..model.heads import NamedHeads
 from ..model.losses import UNKNOWN
 from ..model.spec import HeadSpec
+from ..model.transplant import transplant
 from . import discriminant
 from .labels import choose_dishes
 from .start import Origin, fit_standardisation
-from .transplant import transplant
 
 FOLDS = 10
 # Taken from the log-odds of a dish that is known only by name. Many true photos are far from their dish's others.

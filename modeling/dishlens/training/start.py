@@ -16,6 +16,7 @@ from ..foods import Food, food_list
 from ..ingredients import Vocabulary
 from ..model.heads import Heads, NamedHeads, build_heads
 from ..model.spec import HeadSpec
+from ..model.transplant import transplant
 from ..runtime.backbone import Backbone
 from ..runtime.checkpoint import Checkpoint
 from ..runtime.text import TextEncoder, TextSource
@@ -24,7 +25,6 @@ from .labels import Labels, choose_labels
 from .names import Names
 from .settings import Settings
 from .targets import Split, evenly
-from .transplant import transplant
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..model.heads import Heads
+from .heads import Heads
 
 Pairs = tuple[list[int], list[int]]  # Places among the old labels, and the same labels' places among the new.
 _FROM_PHOTOS = (

@@ -14,7 +14,7 @@ from typing import Any
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT))
 
-from benchmarks.papers.markdown import table  # noqa: E402
+from benchmarks.papers.markdown import spread, table  # noqa: E402
 from benchmarks.papers.report import sections  # noqa: E402
 
 
@@ -233,6 +233,40 @@ def load(found: dict[str, Any]) -> list[str]:
         cores. {found.get("model", "")}"""),
         table(["Measure", "Result"], rows),
     ]
+
+
+def menus(found: dict[str, Any]) -> list[str]:
+    measures = {
+        "Top-1 from ten photos a dish": "ten_a_dish",
+        "The same, with the dishes added in three steps": "in_three_steps",
+        "Top-1 from all the photos": "all_photos",
+        "Top-1 of one-photo dishes, beside one-photo dishes": "one_beside_one",
+        "The same, with the other half of the dishes at ten photos": "one_beside_ten",
+        "With half the dishes on the menu: `confident` on it": "confident_on_menu",
+        "`confident` off it": "confident_off_menu",
+        "With 5% of the labels swapped: their share among as many leading lines of `audit`": "swapped_leading",
+        "The swapped photos that it lists at all": "swapped_listed",
+        "The other photos that it lists": "others_listed",
+    }
+    sets, memory = {name: found[name] for name in ("chinese20", "everyday")}, found.get("memory")
+    header = [f"{name} ({own['dishes']} dishes, {own['test_photos']} test photos)" for name, own in sets.items()]
+    rows = [[name, *(spread(own[key]) for own in sets.values())] for name, key in measures.items()]
+    parts = [
+        "## A restaurant's menu",
+        text(f"""`python benchmarks/menus.py DATA_FOLDER` trains as `--from-backbone` does, on the large backbone. Each
+        figure is the mean and standard deviation over {len(found["everyday"]["ten_a_dish"])} draws of the photos and
+        the dishes, and each half of the dishes takes its turn. `everyday` has no training split, so here its
+        {found["everyday"]["train_photos"]} validation photos serve, which leaves most dishes with fewer than ten. The
+        audit runs on the training photos."""),
+        table(["%", *header], rows),
+    ]
+    if memory:
+        parts.append(
+            text(f"""One epoch of `dishlens train` on {memory["photos"]:,} random photos of {memory["dishes"]} dishes
+            with ingredients, on the tests' tiny backbone, peaks at {memory["peak_mb"] / 1024:.1f} GB, with its audit.
+            The large backbone's vectors add 2 kB a photo.""")
+        )
+    return parts
 
 
 def main() -> None:

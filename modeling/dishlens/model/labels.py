@@ -1,8 +1,10 @@
 """When two spellings are the same label."""
 
 import unicodedata
+from functools import lru_cache
 
 
+@lru_cache(maxsize=2**15)  # A run asks several times for each of the food list's names.
 def label_key(label: str) -> str:
     """The form in which labels are compared: `Pad_Thai`, `pad-thai` and `PAD THAI` have one key.
 

@@ -86,7 +86,8 @@ def choose_labels(
     names = DishNames([food.name for food in dishes], {food.name: food.other_names for food in dishes})
     own_recipes = {label: recipe for recipe in cookbook if (label := names.find(recipe.dish or recipe.title))}
     written = {food.name: food.recipe for food in dishes if food.recipe} | own_recipes
-    matched = {label: vocabulary.match_all(recipe.ingredients) for label, recipe in written.items() if not plain}
+    written = {} if plain or task == "category" else written
+    matched = {label: vocabulary.match_all(recipe.ingredients) for label, recipe in written.items()}
     recipes = {label: sorted({*found, *map(vocabulary.merged, found)}) for label, found in matched.items()}
 
     ingredients = sorted({name for found in train.ingredients for name in found or ()})

@@ -20,6 +20,7 @@ VARIANCE_PRIOR_PHOTOS = 10  # And the variance within a dish, towards half of th
 FAMILIARITY_WEIGHT, FAMILIARITY_BIAS = 14.0, 4.3
 # The log-odds that a typical photo of a dish is on the menu, at least, however little the dish's name says.
 LEAST_TYPICAL_ODDS = 2.5
+MENU_BIAS = 1.5  # Added where the model answers only with a menu, since most photos that it gets are then of that.
 ENOUGH_FOR_NETWORK = 200  # Validation photos, for the network's own dish output to be given a weight.
 MOST_FOR_CALIBRATION = 10_000  # It bounds the memory.
 
@@ -35,8 +36,9 @@ def learn(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, caution
     rows = place[known].unique()
     by_name = heads.dishes.odds_by_name(heads.dishes.prior(normalize(heads.dishes.means[rows], dim=1)))[:, 0]
     heads.dishes.familiarity_weight[rows] = FAMILIARITY_WEIGHT
+    is_menu = heads.spec.num_categories < len(heads.spec.dishes)
     heads.dishes.familiarity_bias[rows] = (LEAST_TYPICAL_ODDS - by_name).clamp(min=FAMILIARITY_BIAS)
-    heads.dishes.familiarity_bias[rows] -= 2 * math.log(caution)
+    heads.dishes.familiarity_bias[rows] += MENU_BIAS * is_menu - 2 * math.log(caution)
 
 
 def calibrate(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, with_network: bool) -> None:

@@ -111,7 +111,7 @@ class DishLens:
         results = _all_or_error(self.stream(photos if many else [photos], **options), many)
         return results if many else results[0]
 
-    def embed(self, photos: PhotoSource | Iterable[PhotoSource]) -> np.ndarray:
+    def embed(self, photos: Any) -> np.ndarray:
         """The backbone's vector: (feature_size) for one photo, and (photos, feature_size) for several."""
         many = is_batch(photos)
         rows = _all_or_error(self._embedded(photos if many else [photos]), many)

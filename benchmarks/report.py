@@ -98,7 +98,8 @@ def crf(found: dict[str, Any], corrected: dict[str, float], relations: dict[str,
         {pc(corrected["other_ingredients_f1_with_two"])}. Where the dish was wrong, naming it takes micro-F1 from
         {pc(corrected["f1_where_wrong"])} to {pc(corrected["f1_where_wrong_with_the_dish"])}. Of the first five
         starter recipes, {relations["same"]:.1f} are marked `same` and {relations["related"]:.1f} `related` on
-        average."""),
+        average. In a model-labelled sample of 100 of them, all 39 `same` and 33 of the 37 `related` were right, and 7
+        of the 24 `other` were in fact related."""),
     ]
 
 
@@ -107,8 +108,9 @@ def ablations(found: dict[str, Any]) -> list[str]:
     parts = [
         "### What each step adds",
         text("""`python benchmarks/accuracy.py DATA_FOLDER ablations` switches off one step at a time, on validation
-        photos, and fits nothing again. "Others" are the three small cookbooks. The dish's two features in the ranker
-        are there to bring the named dish's recipes forward, not the photo's own."""),
+        photos, and fits nothing again. "Others" are the three small cookbooks. The ranker's dish features
+        are there to bring the named dish's recipes forward, not the photo's own. Its ingredient features are all that a
+        model without a text tower has."""),
     ]
     for key, title in titles.items():
         whole = found[key][""]

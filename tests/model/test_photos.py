@@ -134,8 +134,8 @@ def test_threads_leave_the_warning_filters_alone(odd):
 
 
 UNDER_A_CAP = """
-import json, resource, runpy, sys
-photos = runpy.run_path(sys.argv[1])  # The file alone, as a checkpoint carries it.
+import importlib, json, resource, sys
+photos = vars(importlib.import_module(sys.argv[1]))
 cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 2 * 10**9
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in sys.argv[2:]:
@@ -151,7 +151,7 @@ def test_under_a_cap_of_2_gb_of_extra_memory(bad, huge, tmp_path):
     largest = tmp_path / "largest.png"
     Image.new("LA", (12_000, photos.MAX_PIXELS // 12_000)).save(largest, compress_level=1)
     paths = [huge[0], largest, *(path for path, _ in bad.values())]
-    run = subprocess.run([sys.executable, "-c", UNDER_A_CAP, photos.__file__, *paths], capture_output=True, text=True)
+    run = subprocess.run([sys.executable, "-c", UNDER_A_CAP, photos.__name__, *paths], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     first, second, *messages = map(json.loads, run.stdout.splitlines())
     assert 224 <= min(first) < 448
@@ -164,7 +164,7 @@ def test_under_a_cap_of_2_gb_of_extra_memory(bad, huge, tmp_path):
 def test_a_200_megapixel_jpeg_needs_under_100_mb(tmp_path):
     Image.new("L", (16_320, 12_240), 90).save(path := tmp_path / "phone.jpg")
     code = UNDER_A_CAP.replace("2 * 10**9", "10**8")
-    run = subprocess.run([sys.executable, "-c", code, photos.__file__, path], capture_output=True, text=True)
+    run = subprocess.run([sys.executable, "-c", code, photos.__name__, path], capture_output=True, text=True)
     assert json.loads(run.stdout) == [340, 255], run.stderr
     whole = load_photo(path)
     assert (whole.size, whole.info["whole_size"], whole.getpixel((9, 9))) == ((8160, 6120), (16_320, 12_240), (90,) * 3)

@@ -13,7 +13,7 @@ demo: $(VENV)/requirements.done
 	$(BIN)/dishlens demo --open $(ARGS)
 
 test: $(VENV)/requirements-dev.done
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/requirements-dev.done
 	$(BIN)/ruff check .

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch.nn.functional import embedding_bag
 
 from .buffers import WithBuffers
 from .projection import Bags, RecipeToImageProjection
@@ -25,7 +24,9 @@ class Incidence(NamedTuple):
     def sums(self, values: torch.Tensor) -> torch.Tensor:
         """From (batch, labels) to (batch, recipes): the sum over each recipe's labels."""
         labels, offsets = self.labels.to(values.device), self.offsets.to(values.device)
-        return embedding_bag(labels, values.T.contiguous(), offsets, mode="sum", include_last_offset=True).T
+        return torch.stack(
+            [torch.segment_reduce(row.index_select(0, labels), "sum", offsets=offsets) for row in values]
+        )
 
 
 @dataclass

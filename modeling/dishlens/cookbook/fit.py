@@ -1,7 +1,7 @@
 """Whether a cookbook's vectors suit a model, and which built-in model they suit."""
 
 import logging
-import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from ..errors import DishLensError
 from ..runtime.backbone import read_json
 from ..runtime.checkpoint import BUILT_IN, BUILT_IN_MODELS, BUILT_IN_SMALL, Checkpoint
 from .book import Cookbook, index_command
+from .joining import Source, as_sources
 from .layout import is_index
 
 log = logging.getLogger(__name__)
@@ -25,12 +26,12 @@ def check_fit(book: Cookbook, checkpoint: Checkpoint) -> None:
         raise DishLensError(f"the cookbook does not fit this model: {' and '.join(stale)}. To rebuild it: {command}")
 
 
-def model_for(cookbook: Any, **hub: Any) -> str:
+def model_for(cookbook: Source | Sequence[Source] | None, **hub: Any) -> str:
     """The built-in model to use where none is named: the small one for an index that was made with it."""
-    sources = [cookbook] if isinstance(cookbook, str | os.PathLike) else list(cookbook or ())
-    if len(sources) != 1 or not (is_index(str(sources[0])) or "/" in str(sources[0])):  # Such as "starter".
+    sources = as_sources(cookbook)
+    if len(sources) != 1 or not (is_index(sources[0]) or "/" in str(sources[0])):  # Such as "starter".
         return BUILT_IN
-    book = Cookbook.load(sources[0] if isinstance(sources[0], str) else Path(sources[0]), **hub)
+    book = Cookbook.load(sources[0], **hub)
     if book.manifest["text_key"] != read_json(BUILT_IN_MODELS / BUILT_IN_SMALL / "config.json")["text_tower"]["key"]:
         return BUILT_IN
     log.info(

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import torch
 
 from dishlens.data import load_photos
 from dishlens.data.examples import Examples
+from dishlens.evaluation.items import backbone_outputs
 from dishlens.evaluation.scoring import right_answers
 from dishlens.runtime.checkpoint import Checkpoint
 from dishlens.runtime.text import TextEncoder
@@ -19,6 +21,8 @@ DISH_SETS = ("everyday", "recipes5k", "chinese20")
 RECIPE_SETS = ("recipes5k", "epicurious")
 # These have no splits. Their even photos stand for validation, and their odd ones for test.
 OTHER_COOKBOOKS = ("wikibooks", "howtocook-zh", "public-domain-recipes")
+GARNISH, SAUCES = ("chili", "cilantro"), ("fish sauce dip", "soy sauce")  # Among the labels of trays.
+WORK = Path(__file__).parent / "work"
 ACCEPTED = tomllib.loads((Path(__file__).parent / "accepted_names.toml").read_text(encoding="utf-8"))
 
 
@@ -28,6 +32,12 @@ def examples_of(data: Path, name: str, part: str) -> Examples:
     split = "train" if halved else part
     dataset = load_photos([str(data / name)], splits=[split], make_validation=False).splits[split]
     return Examples.read(dataset.select(range(part == "test", len(dataset), 2)) if halved else dataset)
+
+
+@cache
+def whole_photos(data: Path, name: str, part: str) -> Examples:
+    """One row a photo, however many boxes it has."""
+    return Examples.read(load_photos([str(data / name)], splits=[part], make_validation=False, crop=False).splits[part])
 
 
 def accepted_for(name: str) -> dict[str, list[str]]:
@@ -44,6 +54,21 @@ class HeldOut:
 
     def __post_init__(self) -> None:
         self.split, self.right = cache(self._split), cache(self._right)
+        self.outputs = cache(self._outputs)
+
+    def _outputs(self, name: str) -> list[list[torch.Tensor]]:
+        """The vector and the patches of each whole photo. They are kept in benchmarks/work."""
+        path = WORK / f"patches-{self.checkpoint.backbone.tower(Runtime()).output_key}-{name}-{self.part}.pt"
+        if not path.exists():
+            WORK.mkdir(exist_ok=True)
+            found = backbone_outputs(self.checkpoint, whole_photos(self.data, name, self.part), Runtime())
+            torch.save([[features.clone(), patches.half()] for features, patches in found], path)
+        return torch.load(path, weights_only=True)
+
+    def sources(self, name: str) -> list[str]:
+        """Where each photo comes from, by the set's own column."""
+        files = sorted((self.data / name).rglob(f"*{self.part}*.parquet"))
+        return [source for file in files for source in pq.read_table(file, columns=["source"])["source"].to_pylist()]
 
     def _split(self, name: str) -> Split:
         examples, backbone, spec = (

@@ -20,6 +20,7 @@ import numpy as np  # noqa: E402
 import torch  # noqa: E402
 from common import photos  # noqa: E402
 from held_out import ACCEPTED, DISH_SETS, OTHER_COOKBOOKS, RECIPE_SETS, HeldOut  # noqa: E402
+from item_weights import choose_item_weights  # noqa: E402
 from safetensors.torch import save_file  # noqa: E402
 
 from dishlens.cookbook.book import STARTERS, Cookbook  # noqa: E402
@@ -105,11 +106,15 @@ def choose_dish_weights(held_out: HeldOut) -> None:
     for name, weight in DISH_SET_WEIGHTS.items():
         right = held_out.right(name)
         out = heads.run_network(held_out.split(name).features[right.any(1)])
-        parts.append((weight, out.embeds, heads.network_residual(out), right[right.any(1)]))
+        by_network = heads.network_residual(out, dishes.match_names(out.embeds).logits)
+        parts.append((weight, out.embeds, by_network, right[right.any(1)]))
 
     def loss() -> torch.Tensor:
         dishes.familiarity_weight, dishes.familiarity_bias = (one.repeat(len(dishes.counts)) for one in (slope, bias))
-        return sum(weight * ranking.ranking_loss(dishes(*inputs), right).sum() for weight, *inputs, right in parts)
+        return sum(
+            weight * ranking.ranking_loss(dishes(embeds, dishes.match_names(embeds).logits, by_network), right).sum()
+            for weight, embeds, by_network, right in parts
+        )
 
     names = ("name_scale", "commonness_weight", "hubness_penalty", "mean_name_weight", "taught_scale", "network_weight")
     fit_scalars([slope, bias, dishes.name_noise_logit, *(getattr(dishes, name) for name in names)], loss)
@@ -147,6 +152,7 @@ def choose_weights(name: str, checkpoint: Checkpoint, data: Path) -> None:
     calibration.fit_food_bias(heads, torch.cat([held_out.split(one).features for one in (*DISH_SETS, "epicurious")]))
     with_lists = (*RECIPE_SETS, *OTHER_COOKBOOKS * OTHER_COOKBOOK_REPEATS)
     calibration.fit_ingredients(heads, [held_out.split(one) for one in with_lists])
+    choose_item_weights(held_out)
     choose_ranker(held_out, Cookbook(STARTERS / name))
 
 

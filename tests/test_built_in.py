@@ -1,7 +1,6 @@
 """The shipped models. The floors lie a little under what they reach, and a broken step falls far below them."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -9,10 +8,8 @@ import pytest
 import skimage.data
 import torch
 from PIL import Image, ImageDraw
-from safetensors import safe_open
 
-from conftest import ROOT
-from dishlens import Analysis, DishLens
+from dishlens import DishLens
 from dishlens.cookbook.store import recipe_text
 from dishlens.foods import food_list
 from dishlens.ingredients import Vocabulary
@@ -21,7 +18,9 @@ from dishlens.runtime.checkpoint import BUILT_IN_MODELS
 from dishlens.runtime.text import TextEncoder
 from dishlens.runtime.tower import Runtime
 from dishlens.training.names import Names, scene_prompts
+from mean_photos import mean_photos
 
+FOOD, OTHER = scene_prompts("food"), scene_prompts("things") + scene_prompts("pictures")
 REBUILD = "out of date: run benchmarks/rebuild_assets.py"
 
 
@@ -35,14 +34,6 @@ def shipped(name, real_lens):
     return real_lens if name == "built-in" else DishLens.from_pretrained(name)
 
 
-def mean_photos(name):
-    """For many dishes, an analysis that holds the mean vector of its validation photos, and the right labels."""
-    blank = Analysis(None, None, False, None, [], [], [], [], np.zeros(0))
-    with safe_open(ROOT / "tests" / "fixtures" / "mean-photos.safetensors", "np") as file:
-        vectors, right = file.get_tensor(name).astype(np.float32), json.loads(file.metadata()["right"])
-    return {label: (replace(blank, features=row), right[label]) for label, row in zip(right, vectors, strict=True)}
-
-
 def test_the_heads_are_small_and_have_every_label(name, shipped):
     spec, foods = shipped.spec, food_list()
     assert all(label in Vocabulary.default() for label in spec.ingredients)
@@ -50,18 +41,18 @@ def test_the_heads_are_small_and_have_every_label(name, shipped):
     assert set(spec.categories) == set(foods) and set(spec.ingredients) >= set(Vocabulary.default()), REBUILD
     assert spec.families == {food.name: food.family for food in foods.values() if food.family}, REBUILD
     assert shipped.heads.dishes.commonness.tolist() == [foods[label].commonness for label in spec.dishes], REBUILD
-    assert [spec.food_scenes, spec.other_scenes] == list(map(len, scene_prompts())), REBUILD
+    assert [spec.food_scenes, spec.other_scenes] == [len(FOOD), len(OTHER)], REBUILD
 
 
 def test_the_shipped_embeddings_are_current(shipped):
     encode = TextEncoder(shipped.checkpoint.text, Runtime(fast=False))
     fresh, held = Names(encode), Names.held_by(shipped.heads, encode)
     dishes, ingredients = [food_list()[label] for label in shipped.spec.dishes[::1300]], ["tofu", "miso"]
-    known_as, (food, other) = {dish.name: dish.name for dish in dishes}, scene_prompts()
+    known_as = {dish.name: dish.name for dish in dishes}
     for now, before in (
         (fresh.of_dishes(dishes, known_as), held.of_dishes(dishes, known_as)),
         (fresh.of_ingredients(ingredients), held.of_ingredients(ingredients)),
-        (encode([food[-1], other[-1]]), held.of_scenes()[0][[len(food) - 1, -1]]),
+        (encode([FOOD[-1], OTHER[-1]]), held.of_scenes()[0][[len(FOOD) - 1, -1]]),
         (encode([recipe_text(shipped.cookbook[300])]), shipped.cookbook.tensors["text"][300:301]),
     ):
         assert torch.cosine_similarity(now.float(), before.float()).min() > 0.98, REBUILD

@@ -109,6 +109,18 @@ def test_explain_writes_a_map_and_never_over_the_photo(run, photo, tmp_path):
     assert other.read_bytes() == photo.read_bytes()
 
 
+def test_explain_draws_the_items_and_predict_takes_a_box(run, lens, photo, tmp_path):
+    status, out, _ = run("explain", photo, "--items", "--output", tmp_path / "items.png")
+    assert status == 0 and "items.png: 1. mapo tofu" in out
+    assert (255, 212, 59) in [colour for _, colour in Image.open(tmp_path / "items.png").getcolors(10**6)]
+    assert (
+        "cannot use --target" in run("explain", photo, "--items", "--target", "tofu", "--output", tmp_path / "x.png")[2]
+    )
+    answer = json.loads(run("predict", photo, "--box", "0,0,0.3,1", "--json")[1])
+    assert answer == lens(photo, box=(0, 0, 0.3, 1)).to_dict()
+    assert "four numbers" in run("predict", photo, "--box", "0,0,1")[2]
+
+
 def test_train_evaluate_index_and_export(run, menu, photo, tmp_path):
     (tmp_path / "recipes.csv").write_text("Plat;ingredients\nTofu \x1b[31mstew;tofu\n")
     assert "dishlens demo --model" in run("train", menu, "--output", tmp_path / "out", "--epochs", 1)[1]

@@ -32,6 +32,7 @@ def test_the_json_has_the_documented_fields(lens, photo):
         "confident",
         "off_menu",
         "categories",
+        "items",
         "ingredients",
         "refined",
         "recipes",
@@ -40,7 +41,8 @@ def test_the_json_has_the_documented_fields(lens, photo):
     ]
     assert set(answer["recipes"][0]) == {"id", "title", "score", "matched", "missing", "url", "relation"}
     assert answer["categories"][0].keys() == {"label", "score", "family"} and answer["confident"] is True
-    assert set(answer["refined"][0]) == {"label", "score", "change", "before", "staple", "threshold"}
+    assert set(answer["refined"][0]) == {"label", "score", "change", "before", "staple", "threshold", "item"}
+    assert answer["items"][0].keys() == {"label", "score", "box"}
 
 
 def test_each_filter_term_is_accounted_for(lens, photo):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
+    from .model.meal import Meal
     from .nutrition import PlainFood, Serving, Working
 
 
@@ -37,6 +38,15 @@ class Category(_Fields):
 
 
 @dataclass(frozen=True)
+class Item(_Fields):
+    """One food of the photo. `box` is x0, y0, x1, y1, from 0 to 1 over the upright photo."""
+
+    label: str
+    score: float
+    box: list[float]
+
+
+@dataclass(frozen=True)
 class IngredientScore(_Fields):
     """`staple` marks what every kitchen has, such as salt."""
 
@@ -49,7 +59,7 @@ class IngredientScore(_Fields):
 class Refined(_Fields):
     """An ingredient that passed the threshold before the CRF or after it. `change` is kept, added or removed.
 
-    `threshold` is the score that it needs after the CRF.
+    `threshold` is the score that it needs after the CRF. `item` names the food beside the dish that it is listed for.
     """
 
     label: str
@@ -58,6 +68,7 @@ class Refined(_Fields):
     before: float
     staple: bool
     threshold: float
+    item: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,7 @@ class IngredientState(_Fields):
     threshold: float
     staple: bool
     correction: int
+    item: str | None = None
 
 
 @dataclass(frozen=True)
@@ -117,6 +129,7 @@ class Analysis(_Fields):
     """Each list is best first. `is_food` is None for a model that cannot tell, and `image` for a photo with no path.
 
     `off_menu` is what the food list takes the photo for, where it is probably none of a fine-tuned model's dishes.
+    `items` are the whole photo's foods, the main one first, whatever part of it the rest is about.
     `plain_food` holds the nutrition of the likeliest food, where that is one without a recipe.
     """
 
@@ -125,9 +138,11 @@ class Analysis(_Fields):
     confident: bool
     off_menu: Category | None
     categories: list[Category]
+    items: list[Item]
     ingredients: list[IngredientScore]
     refined: list[Refined]
     recipes: list[RecipeMatch]
     features: np.ndarray = field(repr=False, compare=False)
     filters: list[FilterAccount] = field(default_factory=list)
     plain_food: "PlainFood | None" = None
+    meal: "Meal | None" = field(default=None, repr=False, compare=False)

@@ -52,8 +52,7 @@ class LabelLookup:
     def corrections(self, dish: str | None, present: Sequence[str], absent: Sequence[str]) -> Corrections:
         spec, dishes, ingredients = self.spec, None, None
         if dish is not None and dish.strip():
-            label = self.dish(dish)
-            dishes = torch.tensor([label in (name, spec.voting_families.get(name)) for name in spec.dishes])
+            dishes = torch.tensor(spec.with_kinds(self.dish(dish)))
         found, lacking = ({self._place(name) for name in terms(names)} for names in (present, absent))
         if both := found & lacking:
             raise DishLensError(f"{spec.recipe_ingredients[min(both)]!r} is given as both present and absent")

@@ -2,29 +2,29 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, overload
 
 import numpy as np
 import torch
 
-from .analysis import Analysis, Category, FullRecipeMatch, IngredientScore, IngredientState, RecipeMatch, Refined
+from .analysis import Analysis, Category, IngredientScore, IngredientState, Item, Refined
 from .cookbook.book import Cookbook
-from .cookbook.filters import Filters
 from .cookbook.fit import check_fit, model_for
 from .cookbook.joining import Source, model_cookbook, open_cookbook
-from .cookbook.recipe_table import recipe_name
-from .cookbook.relations import Relations
 from .cookbook.search import Search
 from .errors import DishLensError
 from .label_lookup import LabelLookup
-from .model.answer import Prediction, describe
+from .matches import RecipeMatcher
+from .model.answer import Place, Prediction, describe, ingredient_probabilities
 from .model.crf import Corrections
 from .model.inputs import is_batch
+from .model.meal import Meal, MealReader
 from .model.photos import PhotoError, PhotoSource
-from .nutrition import nutrition_of, plain_food
+from .model.regions import Box
+from .nutrition import plain_food
+from .options import GivenBox, Options, checked_box
 from .runtime.checkpoint import Checkpoint
 from .runtime.feature_cache import batched, read_ahead
 from .runtime.tower import Runtime
@@ -37,32 +37,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options(Filters):
-    """The keyword arguments of a call: the fields of `Filters`, and these.
+class _Seen(NamedTuple):
+    """One photo through the backbone."""
 
-    `dish`, `present` and `absent` are corrections: what the dish is, and ingredients known to be in it or not.
-    `method` chooses the search. `full` adds the recipes themselves.
-    """
-
-    dish: str | None = None
-    present: Sequence[str] = ()
-    absent: Sequence[str] = ()
-    method: str = "default"
-    assume_food: bool = False
-    full: bool = False
-    top_categories: int = 5
-    top_ingredients: int = 15
-    top_recipes: int = 10
-
-    @property
-    def names_dish(self) -> bool:
-        return bool(self.dish and self.dish.strip())
-
-    def __post_init__(self) -> None:
-        for name in ("top_categories", "top_ingredients", "top_recipes"):
-            if getattr(self, name) < 0:
-                raise DishLensError(f"expected {name} to be 0 or more, found {getattr(self, name)}")
+    features: torch.Tensor
+    patches: torch.Tensor | None = None
 
 
 class DishLens:
@@ -72,8 +51,14 @@ class DishLens:
         check_fit(cookbook, checkpoint)
         self.checkpoint, self.cookbook, self.search = checkpoint, cookbook, Search(cookbook, checkpoint.heads)
         self.heads, self.spec = self.search.heads, checkpoint.spec
-        self._labels, self._relations = LabelLookup(self.spec, cookbook.vocabulary), Relations(self.search)
+        self._labels, self._recipes = LabelLookup(self.spec, cookbook.vocabulary), RecipeMatcher(self.search)
         self.tower = checkpoint.backbone.tower(runtime)
+        self._reader = MealReader.of(self.heads, checkpoint.backbone.settings)
+
+    @property
+    def has_regions(self) -> bool:
+        """Whether one pass of the backbone serves every part of a photo. If not, `box` crops the photo first."""
+        return self._reader is not None
 
     @classmethod
     def from_pretrained(
@@ -115,7 +100,7 @@ class DishLens:
         """The backbone's vector: (feature_size) for one photo, and (photos, feature_size) for several."""
         many = is_batch(photos)
         rows = _all_or_error(self._embedded(photos if many else [photos]), many)
-        features = np.array([row.numpy() for row in rows], np.float32).reshape(-1, self.spec.feature_size)
+        features = np.array([row.features.numpy() for row in rows], np.float32).reshape(-1, self.spec.feature_size)
         return features if many else features[0]
 
     def stream(
@@ -123,45 +108,54 @@ class DishLens:
     ) -> Iterator[tuple[PhotoSource, Analysis | PhotoError]]:
         """Each photo with its analysis, or with the reason why it cannot be read. Memory does not grow."""
         chosen = Options(**options)
-        corrections = self._corrections(chosen)
-        for photo, features in self._embedded(photos):
-            if isinstance(features, PhotoError):
-                yield photo, features
-            else:
-                yield photo, self._analyse(_path(photo), features, chosen, corrections)
+        corrections, (box, crop) = self._corrections(chosen), self._box_or_crop(chosen.box)
+        for photo, seen in self._embedded(photos, crop):
+            if isinstance(seen, PhotoError):
+                yield photo, seen
+                continue
+            meal = Meal(items=[Place(crop)]) if crop else Meal()
+            if self._reader and seen.patches is not None:
+                meal = self._reader.read(seen.features, seen.patches)
+            yield photo, self._analyse(_path(photo), seen.features, meal, box, chosen, corrections)
 
-    def _embedded(self, photos: Iterable[Any]) -> Iterator[tuple[PhotoSource, torch.Tensor | PhotoError]]:
+    def _box_or_crop(self, given: GivenBox) -> tuple[Box | None, Box | None]:
+        return (checked_box(given), None) if self.has_regions else (None, checked_box(given))
+
+    def _embedded(
+        self, photos: Iterable[Any], crop: Box | None = None
+    ) -> Iterator[tuple[PhotoSource, _Seen | PhotoError]]:
         def read(batch: list[PhotoSource]) -> list[tuple[PhotoSource, np.ndarray | PhotoError]]:
-            return [(photo, self._read(photo)) for photo in batch]
+            return [(photo, self._read(photo, crop)) for photo in batch]
 
         batches = batched(photos, 4 * self.tower.batch_size)
         is_single = isinstance(photos, list) and len(photos) == 1
         for batch in map(read, batches) if is_single else read_ahead(read, batches, self.tower.readers):
             readable = [pixels for _, pixels in batch if isinstance(pixels, np.ndarray)]
-            features = iter(self.tower(np.stack(readable)) if readable else ())
+            rows = zip(*self.tower.outputs(np.stack(readable)) if readable else (), strict=True)
             for photo, pixels in batch:
-                yield photo, pixels if isinstance(pixels, PhotoError) else next(features)
+                yield photo, pixels if isinstance(pixels, PhotoError) else _Seen(*next(rows))
 
     def revise(self, analysis: Analysis, **options: Any) -> Analysis:
-        """The same photo with other corrections or filters, without running the backbone again."""
-        chosen = Options(**options)
-        return self._analyse(analysis.image, torch.from_numpy(analysis.features), chosen, self._corrections(chosen))
+        """The same photo with other corrections, filters or another box, without running the backbone again."""
+        chosen, features, meal = Options(**options), torch.from_numpy(analysis.features), analysis.meal or Meal()
+        return self._analyse(analysis.image, features, meal, checked_box(chosen.box), chosen, self._corrections(chosen))
 
     def ingredient_scores(self, analysis: Analysis, **options: Any) -> list[IngredientState]:
         """Every ingredient of the model under these corrections, the likeliest before the CRF first."""
-        corrections, labels = self._corrections(Options(**options)), self.spec.recipe_ingredients
-        prediction = Prediction.of(self.heads, torch.from_numpy(analysis.features), corrections)
+        chosen, labels, meal = Options(**options), self.spec.recipe_ingredients, analysis.meal or Meal()
+        corrections, box = self._corrections(chosen), checked_box(chosen.box)
+        prediction = self._predict(torch.from_numpy(analysis.features), meal, box, corrections)
         if prediction.out.ingredient_logits is None:
             return []
-        before, after = (
-            self.heads.merge(prediction.out.ingredient_logits)[0].sigmoid(),
-            prediction.refined.ingredients[0],
-        )
+        probabilities, items = ingredient_probabilities(self.heads, prediction, () if box else meal.items)
         known = torch.zeros(len(labels)) if corrections.ingredients is None else corrections.ingredients
-        staples, rows = set(self.spec.staples), torch.stack([before, after, self.heads.label_thresholds()[1], known], 1)
+        staples, rows = (
+            set(self.spec.staples),
+            torch.stack([*probabilities, self.heads.label_thresholds()[1], known], 1),
+        )
         states = [
-            IngredientState(label, was, now, threshold, label in staples, int(correction))
-            for label, (was, now, threshold, correction) in zip(labels, rows.tolist(), strict=True)
+            IngredientState(label, was, now, threshold, label in staples, int(correction), item)
+            for label, (was, now, threshold, correction), item in zip(labels, rows.tolist(), items, strict=True)
         ]
         return sorted(states, key=lambda state: -state.before)
 
@@ -174,6 +168,7 @@ class DishLens:
         photo: PhotoSource,
         label: str | None = None,
         *,
+        box: GivenBox = None,
         samples: int | None = None,
         stock: bool = False,
         seed: int = 0,
@@ -184,12 +179,16 @@ class DishLens:
         `stock` runs lime's own design with 1,000 samples. `progress` is told the samples done and their total.
         """
         options: dict[str, Any] = {"samples": samples, "stock": stock, "seed": seed, "progress": progress}
-        return next(self.explain_steps(photo, label, early_maps=False, **options))
+        return next(self.explain_steps(photo, label, box=box, early_maps=False, **options))
 
-    def explain_steps(self, photo: PhotoSource, label: str | None = None, **options: Any) -> Iterator["Explanation"]:
+    def explain_steps(
+        self, photo: PhotoSource, label: str | None = None, *, box: GivenBox = None, **options: Any
+    ) -> Iterator["Explanation"]:
         """Ever sharper maps: the first after 24 passes, and the last as `explain` gives it. Stop reading to stop it."""
         target = None if label is None or not label.strip() else self._labels.target(label)
-        return self._explainer(photo, target, **{"early_maps": True, **options})
+        region, crop = self._box_or_crop(box)
+        source = self.checkpoint.backbone.pixels.load(photo, crop) if crop else photo
+        return self._explainer(source, target, region, **{"early_maps": True, **options})
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write what `dishlens export` does, with this cookbook. What was done to `model` is not part of it."""
@@ -213,67 +212,59 @@ class DishLens:
     def _explainer(self) -> "Explainer":
         from .explain import Explainer
 
-        return Explainer(self.tower, self.heads, self.checkpoint.backbone.pixels)
+        return Explainer(self.tower, self.heads, self._reader, self.checkpoint.backbone.pixels)
 
-    def _read(self, photo: PhotoSource) -> np.ndarray | PhotoError:
+    def _read(self, photo: PhotoSource, crop: Box | None) -> np.ndarray | PhotoError:
         try:
-            return self.checkpoint.backbone.pixels.read(photo)
+            return self.checkpoint.backbone.pixels.read(photo, crop)
         except PhotoError as error:
             return error
 
+    def _predict(self, features: torch.Tensor, meal: Meal, box: Box | None, corrections: Corrections) -> Prediction:
+        if box and (self._reader is None or meal.patches is None):
+            raise DishLensError("this model sees a photo only as a whole. For a part of it, call lens(photo, box=...).")
+        if box and self._reader:
+            features = self._reader.embed_box(features, meal, box)
+        return Prediction.of(self.heads, features, corrections)
+
     def _analyse(
-        self, name: str | None, features: torch.Tensor, options: Options, corrections: Corrections
+        self,
+        name: str | None,
+        features: torch.Tensor,
+        meal: Meal,
+        box: Box | None,
+        options: Options,
+        corrections: Corrections,
     ) -> Analysis:
-        prediction = Prediction.of(self.heads, features, corrections)
+        prediction = self._predict(features, meal, box, corrections)
         assume_food = options.assume_food or options.names_dish
         counts = {"top_categories": max(options.top_categories, 5), "top_ingredients": options.top_ingredients}
-        answer = describe(self.heads, prediction, assume_food=assume_food, **counts)
-        categories = [Category(**entry) for entry in answer["categories"]]
-        off_menu = Category(**answer["off_menu"]) if answer["off_menu"] else None
-        refined = [Refined(**entry) for entry in answer["refined"]]
+        found = describe(self.heads, prediction, () if box else meal.items, assume_food=assume_food, **counts)
+        if box:
+            whole = Prediction.of(self.heads, features)
+            found["items"] = describe(self.heads, whole, meal.items, assume_food=assume_food)["items"]
+        categories = [Category(**entry) for entry in found["categories"]]
+        off_menu = Category(**found["off_menu"]) if found["off_menu"] else None
+        refined = [Refined(**entry) for entry in found["refined"]]
         recipes, dishes = [], [off_menu] if off_menu else categories
         dish = next(iter(dishes), None)
         plain = self.spec.single_ingredient.get(dish.label) if dish else None
-        if options.top_recipes and (answer["is_food"] is not False or assume_food):
+        if options.top_recipes and (found["is_food"] is not False or assume_food):
             recipes = self._recipes(prediction, dishes, refined, options)
         return Analysis(
             image=name,
-            is_food=answer["is_food"],
-            confident=answer["confident"],
+            is_food=found["is_food"],
+            confident=found["confident"],
             off_menu=off_menu,
             categories=categories[: options.top_categories],
-            ingredients=[IngredientScore(**entry) for entry in answer["ingredients"]],
+            items=[Item(**entry) for entry in found["items"]],
+            ingredients=[IngredientScore(**entry) for entry in found["ingredients"]],
             refined=refined,
             recipes=recipes,
             features=features.numpy().copy(),
             filters=self.search.filter.accounts(options),
             plain_food=plain_food(dish.label, plain, self.cookbook.vocabulary) if dish and plain else None,
-        )
-
-    def _recipes(
-        self, prediction: Prediction, dishes: list[Category], refined: list[Refined], options: Options
-    ) -> list[RecipeMatch]:
-        book, first = self.cookbook, partial(self._relations.own_recipes, dishes)
-        best = self.search.best(prediction, options.top_recipes, options.method, options, first, options.names_dish)
-        seen = {recipe_name(one.label, book.vocabulary) for one in refined if one.change != "removed"}
-        matches = []
-        for (row, score), relation in zip(best, self._relations(dishes, [row for row, _ in best]), strict=True):
-            names = [book.ingredient_names[column] for column in book.members(row)]
-            recipe_id, title, url = (book.headings[column][row].as_py() for column in ("id", "title", "url"))
-            matched, missing = [name for name in names if name in seen], [name for name in names if name not in seen]
-            match = RecipeMatch(recipe_id, title, round(score, 4), matched, missing, url, relation, row)
-            matches.append(self._in_full(match) if options.full else match)
-        return matches
-
-    def _in_full(self, match: RecipeMatch) -> FullRecipeMatch:
-        recipe = self.cookbook[match.row]
-        nutrition = nutrition_of(recipe, self.cookbook.vocabulary)
-        return FullRecipeMatch(
-            **vars(match),
-            ingredients=list(recipe.ingredients),
-            instructions=list(recipe.instructions),
-            nutrition=nutrition.per_serving,
-            working=nutrition.working,
+            meal=meal,
         )
 
     def _corrections(self, options: Options) -> Corrections:

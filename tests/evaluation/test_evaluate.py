@@ -29,3 +29,12 @@ def test_a_dish_that_the_model_lacks_counts_as_wrong(tiny_model, tmp_path):
     assert (result["split"], as_text(result).splitlines()[0]) == ("all", "6 photos")
     with pytest.raises(DishLensError, match="expected photos in the validation split"):
         evaluate([str(tmp_path)], str(tiny_model), split="validation")
+
+
+def test_items_are_scored_where_the_data_has_boxes(tiny_model, tmp_path):
+    files = tiny.write_folders(tmp_path, 2, seed=3)
+    lines = [f'{path.relative_to(tmp_path)},"[""{dish}""]","[[0.1, 0.1, 0.9, 0.9]]"' for path, dish in files]
+    (tmp_path / "labels.csv").write_text("\n".join(["image,labels,boxes", *lines]))
+    result = evaluate([str(tmp_path)], str(tiny_model))
+    assert (result["items"]["boxes"], result["items"]["named"], result["items"]["located"]) == (6, 1, 1)
+    assert "Boxed foods that an item names" in as_text(result)

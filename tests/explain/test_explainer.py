@@ -16,13 +16,11 @@ NOISE = np.random.default_rng(0).integers(0, 256, (64, 64, 3), dtype=np.uint8)
 class Detector:
     """Stands in for a backbone. Its one feature is how much of a region is still as in the photo."""
 
-    batch_size = 16
-
     def __init__(self, region):
         self.region = region
 
-    def __call__(self, images, patient):
-        return torch.from_numpy((images == NOISE).all(3)[:, self.region].mean(1, keepdims=True))
+    def outputs(self, images, patient):
+        return [torch.from_numpy((images == NOISE).all(3)[:, self.region].mean(1, keepdims=True))]
 
 
 @pytest.mark.parametrize(("stock", "count"), [(False, 64), (True, 150)])
@@ -30,7 +28,7 @@ def test_a_signal_planted_in_each_region_is_found(stock, count):
     regions = segment(NOISE)
     for planted in range(regions.max() + 1):
         shown = design(count, regions.max() + 1, stock, seed=0)
-        features = Explainer(Detector(regions == planted), None, PixelSpec(64)).ask(NOISE, regions, shown)
+        (features,) = Explainer(Detector(regions == planted), None, None, PixelSpec(64)).ask(NOISE, regions, shown)
         weights = fit(shown, features[:, 0].numpy(), stock, seed=0)
         assert stock or fit(shown[:24], features[:24, 0].numpy(), stock, seed=0).argmax() == planted
         assert weights.argmax() == planted
@@ -52,7 +50,9 @@ def test_the_design_is_balanced_and_paired():
     assert np.array_equal(signs.T @ signs, 64 * np.eye(28))
 
 
-def test_the_same_map_every_time(lens, tiny_model, photo):
+@pytest.mark.parametrize("earlier_label", [None, "guacamole", "tofu"])
+def test_the_same_map_whatever_was_asked_before(tiny_model, photo, earlier_label):
+    next((lens := DishLens.from_pretrained(tiny_model)).explain_steps(photo, earlier_label))
     first, second = lens.explain(photo), DishLens.from_pretrained(tiny_model).explain(photo.read_bytes())
     assert (first.label, first.kind) == ("mapo tofu", "dish")
     assert np.array_equal(first.weights, second.weights) and first.image.tobytes() == second.image.tobytes()
@@ -74,7 +74,7 @@ def test_a_first_map_comes_within_25_passes_and_the_last_is_the_usual_one(lens, 
     first = next(steps)
     assert max(passes) <= 25
     *_, last = steps
-    assert passes == sorted(set(passes)) and np.allclose(last.weights, lens.explain(photo).weights, atol=1e-4)
+    assert passes == sorted(set(passes)) and np.array_equal(last.weights, lens.explain(photo).weights)
     assert np.corrcoef(first.weights, last.weights)[0, 1] > 0.3
 
 

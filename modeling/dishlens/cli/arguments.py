@@ -29,7 +29,7 @@ def parser() -> argparse.ArgumentParser:
     for add, text in (
         (_demo, "open the page"),
         (_predict, "name the dish, its ingredients and recipes"),
-        (_explain, "draw a LIME map"),
+        (_explain, "draw a LIME map, or the foods on the plate"),
         (_train, "fine-tune on your own photos"),
         (_audit, "list the photos that are probably misfiled, not food, or copies"),
         (_evaluate, "measure a model on labelled photos"),
@@ -57,6 +57,7 @@ def _shared(command: argparse.ArgumentParser, *names: str) -> None:
         },
         "device": {"help": "cpu, cuda, cuda:N or mps (default: a GPU if there is one)"},
         "no-fast": {"action": "store_false", "dest": "fast", "help": "run the towers in full-precision PyTorch"},
+        "box": {"metavar": "X0,Y0,X1,Y1", "help": "only this part of the photo, with corners from 0 to 1"},
         "json": {"action": "store_true", "dest": "as_json", "help": "print JSON, a line for each result"},
         "overwrite": {"action": "store_true", "help": "replace an earlier output; your own files and changes are kept"},
         "public": {"action": "store_true", "help": "make new repositories public (default: private)"},
@@ -74,7 +75,7 @@ def _demo(command: argparse.ArgumentParser) -> None:
 
 def _predict(command: argparse.ArgumentParser) -> None:
     command.add_argument("photos", nargs="+", metavar="PHOTO_OR_DIR")
-    _shared(command, "model", "cookbook", "json", "device", "no-fast")
+    _shared(command, "model", "cookbook", "box", "json", "device", "no-fast")
     command.add_argument("--csv", action="store_true", dest="as_csv", help="print a table, a row for each photo")
     command.add_argument("--assume-food", action="store_true", help="answer even if the photo does not look like food")
     listed: dict[str, Any] = {"action": "append", "default": [], "metavar": "INGREDIENT"}
@@ -98,10 +99,11 @@ def _explain(command: argparse.ArgumentParser) -> None:
     command.add_argument("photo", metavar="PHOTO")
     command.add_argument("--output", required=True, metavar="map.png")
     command.add_argument("--target", metavar="LABEL", help="a dish or an ingredient (default: the likeliest dish)")
+    command.add_argument("--items", action="store_true", help="draw each food's box and name, in place of a map")
     command.add_argument("--samples", type=int, metavar="N", help="more are slower and steadier (default: 80)")
     command.add_argument("--stock", action="store_true", help="lime's own design, with 1,000 samples")
     command.add_argument("--seed", type=int, default=0)
-    _shared(command, "model", "overwrite", "device", "no-fast")
+    _shared(command, "box", "model", "overwrite", "device", "no-fast")
 
 
 def _train(command: argparse.ArgumentParser) -> None:

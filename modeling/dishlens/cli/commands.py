@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 from ..errors import DishLensError
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from ..lens import DishLens
 
 
@@ -86,34 +88,53 @@ def _photo_paths(given: list[str]) -> Iterator[str]:
 
 
 def explain(
-    photo: str, output: str, target: str | None, model: str | None, device: str | None, fast: bool, **options: Any
+    photo: str, output: str, items: bool, model: str | None, device: str | None, fast: bool, **options: Any
 ) -> None:
-    from tqdm import tqdm
-
     from ..model.photos import PhotoError
     from ..storage import staged_file
 
-    path = Path(output).expanduser()
+    path, overwrite = Path(output).expanduser(), options.pop("overwrite")
     if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise DishLensError(f"expected --output to end in .png, .jpg or .webp, found {output}")
     if path.exists() and Path(photo).exists() and path.samefile(photo):
         raise DishLensError("--output names the photo itself, which the map would overwrite")
-    with (
-        staged_file(path, options.pop("overwrite")) as new,
-        tqdm(desc="Hiding regions", disable=None, delay=1, leave=False) as bar,
-    ):
+    if items and (unused := [f"--{name}" for name, value in options.items() if value]):
+        raise DishLensError(f"--items draws no map, so it cannot use {' or '.join(unused)}")
+    with staged_file(path, overwrite) as new:
         lens = _lens(model, None, device, fast)
+        try:
+            picture, caption = _items_picture(lens, photo) if items else _map_picture(lens, photo, **options)
+        except PhotoError as error:
+            raise DishLensError(f"{photo}: {str(error).removeprefix(f'{photo}: ')}") from error
+        picture.save(new)
+    print(printable(f"{output}: {caption}"))
+
+
+def _items_picture(lens: "DishLens", photo: str) -> tuple["Image", str]:
+    from ..explain.boxes import draw_items
+
+    analysis = lens(photo, top_recipes=0)
+    if not analysis.items:
+        raise DishLensError(
+            f"{photo} does not look like food" if lens.spec.num_categories else "this model names no dishes"
+        )
+    return draw_items(photo, analysis.items), ", ".join(
+        f"{at}. {one.label}" for at, one in enumerate(analysis.items, 1)
+    )
+
+
+def _map_picture(lens: "DishLens", photo: str, target: str | None, **options: Any) -> tuple["Image", str]:
+    from tqdm import tqdm
+
+    with tqdm(desc="Hiding regions", disable=None, delay=1, leave=False) as bar:
 
         def progress(done: int, total: int) -> None:
             bar.total = total
             bar.update(done - bar.n)
 
-        try:
-            why = lens.explain(photo, target, progress=progress, **options)
-        except PhotoError as error:
-            raise DishLensError(f"{photo}: {error}") from error
-        why.image.save(new)
-    print(printable(f"{output}: green speaks for {why.label}, and red against."))
+        why = lens.explain(photo, target, progress=progress, **options)
+    note = f" No {why.label} can be seen: it is inferred from the dish." if why.inferred else ""
+    return why.image, f"green speaks for {why.label}, and red against.{note}"
 
 
 def train(data: list[str], output: str, push_to_hub: str | None, public: bool, **options: Any) -> None:

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 COLUMNS = (
     *("image", "is_food", "confident", "dish", "score", "family", "off_menu"),
-    *("other_dishes", "ingredients", "refined", "recipes", "error"),
+    *("other_dishes", "items", "ingredients", "refined", "recipes", "error"),
 )
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one, even inside quotes.
 _FORMULA = re.compile(r'(^|;)(?=[\s"]*[=+\-@＝＋－＠])')
@@ -47,6 +47,7 @@ def as_text(value: object) -> str:
 def _cells(analysis: Analysis) -> dict[str, object]:
     lists = {
         "other_dishes": [one.label for one in analysis.categories[1:]],
+        "items": [one.label for one in analysis.items],
         "ingredients": [one.label for one in analysis.ingredients],
         "refined": [one.label for one in analysis.refined if one.change != "removed"],
         "recipes": [one.title for one in analysis.recipes],

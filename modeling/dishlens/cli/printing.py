@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..analysis import Analysis, Category, FullRecipeMatch, RecipeMatch
+from ..analysis import Analysis, Category, FullRecipeMatch, Item, RecipeMatch, Refined
 from ..nutrition import NUTRIENTS, Line, Nutrients
 
 RELATIONS = {"same": "", "related": "related", "other": "not a match"}
@@ -18,8 +18,9 @@ def readable(analysis: Analysis) -> str:
     kept = [one for one in analysis.refined if one.change != "removed"]
     for name, items in (
         (heading, [_dish(one) for one in analysis.categories]),
+        ("On the plate", [_item(one) for one in analysis.items] if len(analysis.items) > 1 else []),
         ("Ingredients", [f"{one.label} {one.score:.0%}" for one in analysis.ingredients if not one.staple]),
-        ("After the CRF", [f"{one.label}{' (added)' * (one.change == 'added')}" for one in kept if not one.staple]),
+        ("After the CRF", [_refined(one) for one in kept if not one.staple]),
         ("Removed", [one.label for one in analysis.refined if one.change == "removed"]),
         ("Staples", [one.label for one in kept if one.staple]),
     ):
@@ -41,6 +42,15 @@ def _row(heading: str, text: str) -> str:
 
 def _dish(dish: Category) -> str:
     return f"{dish.label} {dish.score:.0%}"
+
+
+def _item(item: Item) -> str:
+    return f"{item.label} {item.score:.0%} [{','.join(f'{edge:g}' for edge in item.box)}]"
+
+
+def _refined(ingredient: Refined) -> str:
+    note = f"from the {ingredient.item}" if ingredient.item else "added" * (ingredient.change == "added")
+    return ingredient.label + (f" ({note})" if note else "")
 
 
 def _recipe(place: int, recipe: RecipeMatch) -> Iterator[str]:

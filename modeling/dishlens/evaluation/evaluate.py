@@ -18,6 +18,7 @@ from ..model.answer import Prediction
 from ..runtime.checkpoint import Checkpoint
 from ..runtime.tower import Runtime
 from . import metrics
+from .items import backbone_outputs, find_items, score_items
 from .scoring import Scores, score
 
 
@@ -48,6 +49,13 @@ def evaluate(
     examples = Examples.read(dataset)
     scores = score_model(checkpoint, examples, runtime)
     result = {"split": name, **scores.figures, "unreadable": dict(photos.unreadable), "notes": photos.notes}
+    if checkpoint.spec.num_categories and any(examples.column("boxes")):
+        whole = load_photos(data, columns=columns, make_validation=False, splits=list(photos.splits), crop=False)
+        meals = Examples.read(
+            next(iter(whole.splits.values())).filter(bool, input_columns="boxes", keep_in_memory=True)
+        )
+        items = find_items(checkpoint, backbone_outputs(checkpoint, meals, runtime))
+        result["items"] = score_items(checkpoint.spec, meals.rows, items)
     if against is not None:
         other = score_model(Checkpoint.load(against), examples, runtime)
         result["randomisation"] = compare(scores, other)

@@ -57,6 +57,10 @@ def rows(figures: dict[str, Any]) -> list[Row]:
             photos = retrieval["photos_with_dish" if name.startswith("hit") else "photos"]
             text = f"Recipe {name.replace('_', ' ')} among {retrieval['recipes']:,}"
             found.append(share_row(text, retrieval[name], photos))
+    if items := figures.get("items"):
+        measures = {"Boxed foods that an item names": "named", "Boxes that hold an item's centre": "located"}
+        measures[f"Items in a box, of {items['per_photo']:.1f} a photo"] = "in_a_box"
+        found += [Row(text, round(100 * items[name], 1), items["photos"]) for text, name in measures.items()]
     if "accepted_as_food" in figures:
         found.append(share_row("Accepted as food", figures["accepted_as_food"], figures["photos"]))
     return found

@@ -6,14 +6,27 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
+from ..model.photos import PhotoSource, load_photo
+
+PICTURE_SIDE = 1024
 FOR, AGAINST = (20, 200, 90), (235, 45, 45)
 FAINT = 0.15  # A region with less than this share of the largest weight is left uncoloured.
+
+
+def load_picture(source: PhotoSource) -> Image.Image:
+    """The upright photo, at the size that is drawn on."""
+    photo = load_photo(source, PICTURE_SIDE * 2 // 3).copy()
+    photo.thumbnail((PICTURE_SIDE, PICTURE_SIDE), Image.Resampling.BILINEAR)
+    return photo
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
     """`segments` gives each pixel of `photo` a region, numbered from 0. `weights[region]` is what the region adds
     to the square root of the label's probability. `kind` is "dish" or "ingredient".
+
+    `inferred` is true for an ingredient that is seen nowhere. The map then shows what suggests it, such as the dish.
+    It is None for a dish, and for a model that sees photos only whole.
     """
 
     label: str
@@ -22,6 +35,7 @@ class Explanation:
     photo: Image.Image = field(repr=False)
     regions: np.ndarray = field(repr=False)  # The segments at the size that the model sees.
     size: tuple[int, int] = field(repr=False)  # The whole photo's, of which `photo` may be a smaller copy.
+    inferred: bool | None = None
 
     @cached_property
     def segments(self) -> np.ndarray:

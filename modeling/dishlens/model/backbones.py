@@ -6,6 +6,8 @@ import torch
 from torch import nn
 from transformers import AutoConfig, AutoModel
 
+from .regions import has_pooling_head, patch_embeddings
+
 TIMM = "timm"
 
 
@@ -22,6 +24,14 @@ def build_backbone(settings: dict[str, Any]) -> nn.Module:
     network = timm.create_model(settings["architecture"], pretrained=False, num_classes=0)
     # In both papers the dense layers of VGG belong to the heads.
     return network.features if settings["architecture"].startswith("vgg") else network
+
+
+def embed_with_patches(backbone: Any, pixel_values: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    """The vectors, and from a SigLIP tower also the patches' embeddings, from which any region can be pooled."""
+    if not (hasattr(backbone, "config") and has_pooling_head(backbone.config.to_dict())):
+        return (embed(backbone, pixel_values),)
+    output = backbone(pixel_values)
+    return output.pooler_output, patch_embeddings(backbone.head, output.last_hidden_state)
 
 
 def embed(backbone: nn.Module, pixel_values: torch.Tensor) -> torch.Tensor:

@@ -1,5 +1,7 @@
 """The dish scores: the match with each name, a prior for commonness, and what training photos taught."""
 
+from typing import NamedTuple
+
 import torch
 from torch.nn.functional import normalize
 
@@ -7,6 +9,11 @@ from .buffers import WithBuffers, positions
 from .spec import HeadSpec
 
 WIDEST_SCATTER = 4096  # VGG's 25,088 features would need a matrix of gigabytes. Only its trace is kept then.
+
+
+class NameMatch(NamedTuple):
+    cosines: torch.Tensor  # (batch, dishes)
+    logits: torch.Tensor  # (batch, dishes): scaled, and corrected for hubness.
 
 
 class DishClassifier(WithBuffers):
@@ -50,18 +57,19 @@ class DishClassifier(WithBuffers):
             name_noise_logit=-7.0,  # Of the chance that names mislead, which bounds what they can say.
         )
 
-    def name_logits(self, embeds: torch.Tensor, rows: torch.Tensor | slice = slice(None)) -> torch.Tensor:
+    def match_names(self, embeds: torch.Tensor, rows: torch.Tensor | slice = slice(None)) -> NameMatch:
         offset = self.mean_name_weight * self.mean_name - self.hubness_penalty * self.mean_photo
-        return self.name_scale * (embeds[:, : self.names.shape[1]] + offset) @ self.names[rows].T
+        products = torch.cat([embeds[:, : len(offset)], offset[None]]) @ self.names[rows].T
+        return NameMatch(products[:-1], self.name_scale * (products[:-1] + products[-1]))
 
     def taught_logits(self, embeds: torch.Tensor, by_name: torch.Tensor, by_network: torch.Tensor) -> torch.Tensor:
         """(batch, taught dishes). They compare only with each other."""
         logits = self.name_weight * by_name + embeds @ self.weight.T + self.bias + self.network_weight * by_network
         return (self.taught_scale * logits).masked_fill(self.counts == 0, -1e4)
 
-    def prior(self, embeds: torch.Tensor) -> torch.Tensor:
+    def prior(self, by_name: torch.Tensor) -> torch.Tensor:
         """(batch, dishes): log-probabilities from the names and the commonness alone."""
-        return (self.name_logits(embeds) + self.commonness_weight * self.commonness).log_softmax(1)
+        return (by_name + self.commonness_weight * self.commonness).log_softmax(1)
 
     def has_photos(self) -> torch.Tensor:
         """(dishes)"""
@@ -80,13 +88,13 @@ class DishClassifier(WithBuffers):
         odds = self.familiarity_weight * (similarity - self.typical_similarity) + self.familiarity_bias
         return (among_taught.exp() * odds).sum(1, keepdim=True)
 
-    def forward(self, embeds: torch.Tensor, by_network: torch.Tensor | None) -> torch.Tensor:
+    def forward(self, embeds: torch.Tensor, by_name: torch.Tensor, by_network: torch.Tensor | None) -> torch.Tensor:
         """(batch, dishes) log-probabilities. `by_network` is what the network's dish output adds to the names."""
-        prior = self.prior(embeds)
+        prior = self.prior(by_name)
         if by_network is None:
             return prior
         taught, inside = self.taught.to(embeds.device), self.has_photos()
-        among_taught = self.taught_logits(embeds, self.name_logits(embeds, taught), by_network).log_softmax(1)
+        among_taught = self.taught_logits(embeds, by_name[:, taught], by_network).log_softmax(1)
         odds = self.odds_by_name(prior) + self.odds_by_photos(embeds, among_taught)
         learned = torch.zeros_like(prior).index_copy(1, taught, among_taught + odds)
         return torch.where(inside, learned, prior.masked_fill(inside, -1e4).log_softmax(1)).log_softmax(1)

@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 from .buffers import WithBuffers, positions
 from .crf import UNCORRECTED, Corrections, DishIngredientCRF, Marginals
 from .dishes import DishClassifier
+from .item_scorer import ItemScorer
 from .networks import NetworkOutput, build_network
 from .ranker import RecipeQuery, RecipeRanker
 from .spec import HeadSpec
@@ -64,26 +65,28 @@ class PaperHeads(WithBuffers):
     def forward(self, features: torch.Tensor) -> HeadOutput:
         out = self.run_network(features)
         with torch.autocast(out.embeds.device.type, enabled=False):
-            out.dish_logits, out.food_logit = self._dish_logits(out), self._food_logit(out.embeds)
+            out.dish_logits, out.food_logit = self._dish_and_food_logits(out)
         if out.dish_logits is not None and self.spec.num_categories:
             out.logits = out.dish_logits[:, : self.spec.num_categories]
         if out.network.ingredient_logits is not None:
             out.ingredient_logits = self.ingredient_scale * out.network.ingredient_logits + self.ingredient_bias
         return out
 
-    def _dish_logits(self, out: HeadOutput) -> torch.Tensor | None:
-        return out.network.dish_logits
-
-    def _food_logit(self, embeds: torch.Tensor) -> torch.Tensor | None:
-        return None
+    def _dish_and_food_logits(self, out: HeadOutput) -> tuple[torch.Tensor | None, torch.Tensor | None]:
+        return out.network.dish_logits, None
 
     def crf_inputs(self, out: HeadOutput) -> tuple[torch.Tensor | None, torch.Tensor]:
-        """The unary terms. A photo that is probably one of the categories is taken to be one."""
-        dishes, ingredients = out.dish_logits, out.ingredient_logits
+        """The unary terms."""
+        ingredients = out.ingredient_logits
+        return self.possible_dishes(out), out.embeds[:, :0] if ingredients is None else self.merge(ingredients)
+
+    def possible_dishes(self, out: HeadOutput) -> torch.Tensor | None:
+        """(batch, dishes) logits, in which a photo that is probably one of the categories is taken to be one."""
+        dishes = out.dish_logits
         if dishes is not None and 0 < self.spec.num_categories < dishes.shape[1]:
             is_hidden = torch.arange(dishes.shape[1], device=dishes.device) >= self.spec.num_categories
             dishes = dishes.masked_fill(self.on_menu(dishes)[:, None] & is_hidden, -1e4)
-        return dishes, out.embeds[:, :0] if ingredients is None else self.merge(ingredients)
+        return dishes
 
     def on_menu(self, dish_logits: torch.Tensor) -> torch.Tensor:
         """(batch): whether the categories together are likelier than the dishes that the model only knows of."""
@@ -108,7 +111,7 @@ class PaperHeads(WithBuffers):
 
     def _dish_change(self, out: HeadOutput, refined: Marginals, corrections: Corrections) -> torch.Tensor | None:
         """(batch, dishes): how far the corrections have moved each dish's probability."""
-        if all(part is None for part in corrections) or (before := self.crf_inputs(out)[0]) is None:
+        if all(part is None for part in corrections) or (before := self.possible_dishes(out)) is None:
             return None
         return None if refined.dishes is None else refined.dishes.exp() - before.softmax(1)
 
@@ -135,6 +138,7 @@ class NamedHeads(PaperHeads):
         super().__init__(spec)
         self.input_dropout = nn.Dropout(spec.dropout)
         self.dishes = DishClassifier(spec)
+        self.items = ItemScorer(spec.text_size)
         self.save_buffers(
             feature_std=spec.feature_size**-0.5,
             ingredient_names=torch.zeros(len(spec.ingredients), spec.text_size),
@@ -153,30 +157,32 @@ class NamedHeads(PaperHeads):
     def run_network(self, features: torch.Tensor) -> HeadOutput:
         embeds, inputs = self.standardise(features)
         with torch.autocast(embeds.device.type, enabled=False):  # Half precision is too coarse for scaled cosines.
-            offsets = self._taught_by_name(embeds), self._ingredients_by_name(inputs)
+            by_name = self.dishes.match_names(embeds, self.dishes.taught.to(embeds.device)).logits
+            offsets = by_name, self.ingredients_by_name(inputs)
         return HeadOutput(embeds, inputs, self.network(self.input_dropout(inputs), *offsets))
 
-    def _taught_by_name(self, embeds: torch.Tensor) -> torch.Tensor:
-        return self.dishes.name_logits(embeds, self.dishes.taught.to(embeds.device))
-
-    def _ingredients_by_name(self, inputs: torch.Tensor) -> torch.Tensor:
+    def ingredients_by_name(self, inputs: torch.Tensor) -> torch.Tensor:
+        """(batch, fine ingredients): the match with each name."""
         return self.ingredient_name_scale * inputs[:, : self.spec.text_size] @ self.ingredient_names.T
 
-    def network_residual(self, out: HeadOutput) -> torch.Tensor | None:
-        """(batch, taught dishes): what the network's dish output adds to the names."""
-        return None if out.network.dish_logits is None else out.network.dish_logits - self._taught_by_name(out.embeds)
+    def network_residual(self, out: HeadOutput, by_name: torch.Tensor) -> torch.Tensor | None:
+        """(batch, taught dishes): what the network's dish output adds to the (batch, dishes) names' logits."""
+        logits = out.network.dish_logits
+        return None if logits is None else logits - by_name[:, self.dishes.taught.to(by_name.device)]
 
-    def _dish_logits(self, out: HeadOutput) -> torch.Tensor | None:
-        return self.dishes(out.embeds, self.network_residual(out)) if self.spec.dishes else None
+    def _dish_and_food_logits(self, out: HeadOutput) -> tuple[torch.Tensor | None, torch.Tensor | None]:
+        cosines, by_name = self.dishes.match_names(out.embeds)
+        dishes = self.dishes(out.embeds, by_name, self.network_residual(out, by_name)) if self.spec.dishes else None
+        return dishes, self._food_logit(out.embeds, cosines)
 
-    def _food_logit(self, embeds: torch.Tensor) -> torch.Tensor | None:
-        """Whether descriptions of food fit the photo better than those of other things."""
+    def _food_logit(self, embeds: torch.Tensor, to_names: torch.Tensor) -> torch.Tensor | None:
+        """Whether descriptions of food and the dishes' names fit the photo better than descriptions of other things."""
         if not self.spec.other_scenes:
             return None
         food, other = (self.scene_scale * embeds @ self.scenes.T).split(
             [self.spec.food_scenes, self.spec.other_scenes], 1
         )
-        food = torch.cat([food, self.scene_scale * embeds @ self.dishes.names.T], 1)
+        food = torch.cat([food, self.scene_scale * to_names], 1)
         return food.logsumexp(1) - other.logsumexp(1) + self.food_bias
 
     def recipe_query(self, out: HeadOutput, refined: Marginals, corrections: Corrections = UNCORRECTED) -> RecipeQuery:
@@ -185,7 +191,7 @@ class NamedHeads(PaperHeads):
             return query
         title, shares, listed = ranker.title_weight * out.embeds, query.shares, query.listed
         if shares is not None:
-            shares = shares + ranker.ingredient_name_weight * self.merge(self._ingredients_by_name(out.inputs))
+            shares = shares + ranker.ingredient_name_weight * self.merge(self.ingredients_by_name(out.inputs))
         if corrections.ingredients is not None:
             fine = corrections.ingredients[self._merged_at] / self._merged_at.bincount()[self._merged_at]
             title = title + ranker.corrected_ingredient_title_weight * fine @ self.ingredient_names

@@ -30,6 +30,7 @@ _RENAMED = {
 _RANKER = {"title_weight": 90.0, "ingredient_name_weight": 0.6, "mmr_weight": 4.0}  # Format 1 had these in its code.
 # Format 1 kept only the direction of a dish's mean photo. These stand in for the rest of its statistics.
 _ASSUMED_PHOTOS, _ASSUMED_LENGTH = 10, 0.7
+_MEAL_SCENES = [1, 3, 7, 9]  # The places of the descriptions of meals among its scenes.
 
 
 def migrate_spec(heads: dict[str, Any]) -> dict[str, Any]:
@@ -51,6 +52,9 @@ def load_format_1(heads: Heads, saved: Tensors) -> None:
     new["threshold"], new["refined_threshold"] = ((old["thresholds"].logit() - shift) / scale).sigmoid()
     if "dishes.names" in old:
         new |= _dishes(heads, old) | _links(heads, old, share, extra_share)
+    if heads.spec.food_scenes > max(_MEAL_SCENES):
+        food = old["scenes"][: heads.spec.food_scenes]
+        new["items.meal_direction"] = food[_MEAL_SCENES].mean(0) - food.mean(0)
     heads.load_state_dict(state | new)
 
 

@@ -1,4 +1,4 @@
-"""`pipeline("dish-analysis")`: the dish and its ingredients, before and after the CRF."""
+"""`pipeline("dish-analysis")`: the dish, the foods on the plate, and the ingredients before and after the CRF."""
 
 from types import GeneratorType
 from typing import Any
@@ -7,7 +7,9 @@ import torch
 from transformers import Pipeline
 
 from .answer import Prediction, describe
+from .backbones import embed_with_patches
 from .inputs import is_batch
+from .meal import Meal, MealReader
 
 TASK = "dish-analysis"
 _OPTIONS = ("top_categories", "top_ingredients", "assume_food")
@@ -42,8 +44,13 @@ class DishAnalysisPipeline(Pipeline):
         return self.image_processor(photo, return_tensors="pt")
 
     def _forward(self, inputs: Any, **kwargs: Any) -> dict[str, torch.Tensor]:
-        return {"features": self.model.embed(**inputs)}
+        backbone = self.model.backbone
+        outputs = embed_with_patches(backbone, inputs["pixel_values"].to(next(backbone.parameters()).dtype))
+        return dict(zip(("features", "patches"), outputs, strict=False))
 
     def postprocess(self, outputs: dict[str, torch.Tensor], **options: Any) -> dict[str, Any]:
         heads = self.model.heads
-        return describe(heads, Prediction.of(heads, outputs["features"][0].to(heads.feature_mean.device)), **options)
+        features, *patches = (output[0].to(heads.feature_mean.device) for output in outputs.values())
+        reader = MealReader.of(heads, self.model.config.backbone_settings)
+        meal = reader.read(features, *patches) if reader else Meal()
+        return describe(heads, Prediction.of(heads, features), meal.items, **options)

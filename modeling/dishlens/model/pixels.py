@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from math import ceil, floor
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from PIL import Image
 
 from .photos import PhotoSource, load_photo
+from .regions import Box
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,16 @@ class PixelSpec:
         """The size below which a photo is not shrunk while it is decoded."""
         return self.image_size * 3 // 2
 
-    def read(self, source: PhotoSource) -> np.ndarray:
-        return self.resize(load_photo(source, self.min_side))
+    def read(self, source: PhotoSource, box: Box | None = None) -> np.ndarray:
+        return self.resize(self.load(source, box))
+
+    def load(self, source: PhotoSource, box: Box | None = None) -> Image.Image:
+        """The photo, or a part of it, large enough for the backbone."""
+        if box is None:
+            return load_photo(source, self.min_side)
+        photo = load_photo(source, ceil(self.min_side / min(box[2] - box[0], box[3] - box[1])))
+        x0, y0, x1, y1 = (edge * size for edge, size in zip(box, photo.size * 2, strict=True))
+        return load_photo(photo.crop((floor(x0), floor(y0), ceil(x1), ceil(y1))))
 
     def resize(self, photo: Image.Image) -> np.ndarray:
         """An RGB photo as height x width x 3 bytes."""

@@ -79,6 +79,10 @@ class HeadSpec:
         """The kinds whose probability counts for their family. A menu's dishes are all rivals."""
         return self.families if self.num_categories == len(self.dishes) else {}
 
+    def with_kinds(self, label: str) -> list[bool]:
+        """For each dish, whether it is this one or counts for it."""
+        return [label in (name, self.voting_families.get(name)) for name in self.dishes]
+
     @property
     def layers(self) -> tuple[list[int], list[int], list[int]]:
         """The widths of the shared layers, the category's own, and the ingredients' own."""

@@ -117,7 +117,7 @@ class Backbone:
         return AutoModel.from_pretrained(self.folder, config=config, dtype=torch.float32, trust_remote_code=False)
 
     def tower(self, runtime: Runtime) -> Tower:
-        """From byte images to vectors. It is loaded once, however often it is asked for."""
+        """From byte images to vectors, and patches if it is SigLIP. It is loaded once, however often asked for."""
         if runtime not in self._towers:
             self._towers[runtime] = self._tower(runtime)
         return self._towers[runtime]
@@ -135,10 +135,10 @@ class FromPixels(torch.nn.Module):
         super().__init__()
         self.network, self.pixels = network, pixels
 
-    def forward(self, images: torch.Tensor) -> torch.Tensor:
-        from ..model.backbones import embed
+    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        from ..model.backbones import embed_with_patches
 
-        return embed(self.network, self.pixels.normalise(images))
+        return embed_with_patches(self.network, self.pixels.normalise(images))
 
 
 def read_tensors(path: Path, prefix: str = "") -> dict[str, torch.Tensor]:

@@ -24,8 +24,11 @@ log = logging.getLogger(__name__)
 
 # Activations are quantised on the fly in groups. Transformers have outlying channels that ruin a per-tensor scale.
 SETTINGS = {"DYNAMIC_QUANTIZATION_GROUP_SIZE": 128, "PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+GRAPH_VERSION = 2  # Raise it when a network gains or loses an output.
 FILES = ("tower.xml", "tower.bin")
 MIN_COSINE = 0.95  # To full-precision PyTorch. Rounding to 8 bits leaves about 0.99.
+
+Run = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 
 
 class Network(NamedTuple):
@@ -37,11 +40,15 @@ class Network(NamedTuple):
     probe: Callable[[], np.ndarray]
 
 
+def as_outputs(returned: torch.Tensor | tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+    return returned if isinstance(returned, tuple) else (returned,)
+
+
 def available() -> bool:
     return all(find_spec(name) for name in ("openvino", "nncf"))
 
 
-def load(key: str, network: Network) -> Callable[[np.ndarray], np.ndarray]:
+def load(key: str, network: Network) -> Run:
     """The network's fast twin, for inputs shaped like its example but for the batch. Not for two threads at once."""
     if "spaces" in sys.modules:  # ZeroGPU puts a dispatch mode on the main thread, under which tracing fails.
         with ThreadPoolExecutor(1) as pool:
@@ -49,12 +56,12 @@ def load(key: str, network: Network) -> Callable[[np.ndarray], np.ndarray]:
     return _load(key, network)
 
 
-def _load(key: str, network: Network) -> Callable[[np.ndarray], np.ndarray]:
+def _load(key: str, network: Network) -> Run:
     os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
     os.environ["NNCF_CI"] = "1"  # NNCF's switch for its own usage reports.
     import openvino
 
-    folder = cache_folder() / "openvino" / digest(key, version("openvino"))
+    folder = cache_folder() / "openvino" / digest(key, GRAPH_VERSION, version("openvino"))
     with locked(folder):
         if not _is_whole(folder):
             log.info("Converting the network for this CPU. This happens once.")
@@ -67,8 +74,8 @@ def _load(key: str, network: Network) -> Callable[[np.ndarray], np.ndarray]:
         settings = SETTINGS | ({"INFERENCE_NUM_THREADS": quota} if (quota := core_quota()) else {})
         request = core.compile_model(folder / FILES[0], "CPU", settings).create_infer_request()
 
-        def run(batch: np.ndarray) -> np.ndarray:
-            return request.infer([batch])[0]
+        def run(batch: np.ndarray) -> tuple[np.ndarray, ...]:
+            return request.infer([batch]).to_tuple()
 
         # The precision that OpenVINO computes in depends on the CPU, and a cache can move between machines.
         cpu = [str(core.get_property("CPU", name)) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
@@ -78,15 +85,15 @@ def _load(key: str, network: Network) -> Callable[[np.ndarray], np.ndarray]:
     return run
 
 
-def _agreement(network: Network, run: Callable[[np.ndarray], np.ndarray], note: Path) -> float:
+def _agreement(network: Network, run: Run, note: Path) -> float:
     """The lowest cosine between `run` and full precision on the probe. It is measured once, and kept in `note`."""
     with suppress(OSError, ValueError):
         return float(note.read_text(encoding="utf-8"))
     inputs = network.probe()
     with torch.no_grad():
-        expected = network.build().eval()(torch.from_numpy(inputs)).flatten(1)
+        expected = as_outputs(network.build().eval()(torch.from_numpy(inputs)))[0].flatten(1)
     gc.collect()
-    cosine = float(torch.cosine_similarity(torch.from_numpy(run(inputs)).flatten(1), expected).min())
+    cosine = float(torch.cosine_similarity(torch.from_numpy(run(inputs)[0]).flatten(1), expected).min())
     note.write_text(str(cosine), encoding="utf-8")
     return cosine
 

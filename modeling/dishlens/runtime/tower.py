@@ -16,6 +16,7 @@ from ..errors import DishLensError
 from . import openvino_backend
 from .devices import choose_device
 from .keys import digest, file_digest
+from .openvino_backend import Run, as_outputs
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ class Tower:
             self.backend = "openvino"
         self.batch_size = (4 if example.ndim > 2 else 16) if on_cpu else 128
         self.readers = 1 if on_cpu else min(8, usable_cores())
-        self._run: Callable[[np.ndarray], np.ndarray] | None = None
+        self._run: Run | None = None
         self._turn = threading.Condition()
         self._busy = False
         self._urgent = 0
@@ -93,12 +94,18 @@ class Tower:
             self._loaded()
 
     def __call__(self, inputs: np.ndarray, *, patient: bool = False) -> torch.Tensor:
-        """Run the network. A `patient` call lets every other call go first, between its batches."""
-        outputs = []
+        """The vectors. A `patient` call lets every other call go first, between its batches."""
+        return torch.from_numpy(np.concatenate([outputs[0] for outputs in self._batches(inputs, patient)]))
+
+    def outputs(self, inputs: np.ndarray, *, patient: bool = False) -> list[torch.Tensor]:
+        """The vectors, and whatever else the network gives."""
+        return [torch.from_numpy(np.concatenate(one)) for one in zip(*self._batches(inputs, patient), strict=True)]
+
+    def _batches(self, inputs: np.ndarray, patient: bool) -> Iterator[tuple[np.ndarray, ...]]:
         for start in range(0, len(inputs), self.batch_size):
             with self._slot(patient):
-                outputs.append(self._loaded()(inputs[start : start + self.batch_size]))
-        return torch.from_numpy(np.concatenate(outputs))
+                outputs = self._loaded()(inputs[start : start + self.batch_size])
+            yield outputs
 
     @contextmanager
     def _slot(self, patient: bool) -> Iterator[None]:
@@ -116,7 +123,7 @@ class Tower:
                 self._busy = False
                 self._turn.notify_all()
 
-    def _loaded(self) -> Callable[[np.ndarray], np.ndarray]:
+    def _loaded(self) -> Run:
         if self._run is None and self.backend == "openvino":
             try:
                 network = openvino_backend.Network(
@@ -135,12 +142,13 @@ class Tower:
             self._run = self._with_torch()
         return self._run
 
-    def _with_torch(self) -> Callable[[np.ndarray], np.ndarray]:
+    def _with_torch(self) -> Run:
         module = self._build().to(self.device).eval()
 
-        def run(batch: np.ndarray) -> np.ndarray:
+        def run(batch: np.ndarray) -> tuple[np.ndarray, ...]:
             half = torch.autocast(self.device.type, torch.float16, enabled=self.backend == "float16")
             with torch.no_grad(), half:
-                return module(torch.from_numpy(batch).to(self.device)).float().cpu().numpy()
+                outputs = as_outputs(module(torch.from_numpy(batch).to(self.device)))
+            return tuple(output.float().cpu().numpy() for output in outputs)
 
         return run

@@ -34,7 +34,8 @@ def learn(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, caution
         _add(heads.dishes, heads.standardise(features[part])[0], place[part])
     _solve(heads.dishes, float(heads.feature_std**2) * heads.spec.feature_size / 2, heads.feature_mean)
     rows = place[known].unique()
-    by_name = heads.dishes.odds_by_name(heads.dishes.prior(normalize(heads.dishes.means[rows], dim=1)))[:, 0]
+    typical = heads.dishes.match_names(normalize(heads.dishes.means[rows], dim=1)).logits
+    by_name = heads.dishes.odds_by_name(heads.dishes.prior(typical))[:, 0]
     heads.dishes.familiarity_weight[rows] = FAMILIARITY_WEIGHT
     is_menu = heads.spec.num_categories < len(heads.spec.dishes)
     heads.dishes.familiarity_bias[rows] = (LEAST_TYPICAL_ODDS - by_name).clamp(min=FAMILIARITY_BIAS)
@@ -49,7 +50,8 @@ def calibrate(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, wit
         return
     usable = usable[evenly(len(usable), MOST_FOR_CALIBRATION)]
     out, truth = heads.run_network(features[usable]), place[usable]
-    by_name, by_network = dishes.name_logits(out.embeds, dishes.taught), heads.network_residual(out)
+    by_name = dishes.match_names(out.embeds).logits
+    by_name, by_network = by_name[:, dishes.taught], heads.network_residual(out, by_name)
     assert by_network is not None
     fit_scalars(
         [dishes.taught_scale, dishes.network_weight][: 1 + (with_network and len(truth) >= ENOUGH_FOR_NETWORK)],

@@ -75,7 +75,7 @@ def _guessed_frequencies(heads: NamedHeads, dish: int) -> torch.Tensor:
     named = _row(heads, [vocabulary.merged(name) for name in vocabulary.match(label)])
     meat = _row(heads, [*vocabulary.family("meat"), *vocabulary.family("seafood")]) > 0
     photos = heads.dishes.means[spec.taught.index(label)][None]
-    likeness = heads.dishes.name_logits(photos)[0] + NAME_SIMILARITY_SCALE * names @ names[dish]
+    likeness = heads.dishes.match_names(photos).logits[0] + NAME_SIMILARITY_SCALE * names @ names[dish]
     is_listed = torch.isin(heads.crf.link_source, torch.tensor([LinkSource.RECIPE, LinkSource.PHOTOS]))
     nearest = likeness.masked_fill(~is_listed, -torch.inf).topk(min(NEAREST_FOODS, int(is_listed.sum())))
     guessed = nearest.values.softmax(0) @ frequencies[nearest.indices]

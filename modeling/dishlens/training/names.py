@@ -22,11 +22,10 @@ def dish_prompts(food: Food) -> list[str]:
     return [plain, plain, looks, (*food.other_names, food.name)[0], every_name, every_name]
 
 
-def scene_prompts() -> tuple[list[str], list[str]]:
-    """Descriptions of food, and of everything else."""
-    scenes = tomllib.loads((ASSETS / "scenes.toml").read_text(encoding="utf-8"))
-    food, things = ([f"this is a photo of {scene}." for scene in scenes[kind]] for kind in ("food", "things"))
-    return food, things + [f"this is {scene}." for scene in scenes["pictures"]]
+def scene_prompts(kind: str) -> list[str]:
+    """Descriptions of "food", "meals", "things" or "pictures"."""
+    scenes = tomllib.loads((ASSETS / "scenes.toml").read_text(encoding="utf-8"))[kind]
+    return [f"this is {scene}." if kind == "pictures" else f"this is a photo of {scene}." for scene in scenes]
 
 
 @dataclass
@@ -37,12 +36,13 @@ class Names:
     dishes: Mapping[str, torch.Tensor] = field(default_factory=dict)
     ingredients: Mapping[str, torch.Tensor] = field(default_factory=dict)
     scenes: tuple[torch.Tensor, int] | None = None
+    meal_direction: torch.Tensor | None = None
 
     @classmethod
     def held_by(cls, heads: NamedHeads, encode: Encoder) -> Self:
         dishes = dict(zip(heads.spec.dishes, heads.dishes.names, strict=True))
         ingredients = dict(zip(heads.spec.ingredients, heads.ingredient_names, strict=True))
-        return cls(encode, dishes, ingredients, (heads.scenes, heads.spec.food_scenes))
+        return cls(encode, dishes, ingredients, (heads.scenes, heads.spec.food_scenes), heads.items.meal_direction)
 
     def of_dishes(self, dishes: Sequence[Food], known_as: Mapping[str, str]) -> torch.Tensor:
         made = {food.name: self.dishes[twin] for food in dishes if (twin := known_as.get(food.name, "")) in self.dishes}
@@ -63,9 +63,16 @@ class Names:
     def of_scenes(self) -> tuple[torch.Tensor, int]:
         """The scenes' embeddings, and how many of them, from the first, are food."""
         if self.scenes is None:
-            food, other = scene_prompts()
+            food, other = scene_prompts("food"), scene_prompts("things") + scene_prompts("pictures")
             self.scenes = self.encode(food + other, "scenes").float(), len(food)
         return self.scenes
+
+    def of_meals(self) -> torch.Tensor:
+        """What the descriptions of meals add to those of any food."""
+        if self.meal_direction is None:
+            meals, food = (self.encode(scene_prompts(kind), "scenes").float().mean(0) for kind in ("meals", "food"))
+            self.meal_direction = meals - food
+        return self.meal_direction
 
 
 _TYPICAL = (

@@ -190,6 +190,7 @@ def _start_from_names(heads: NamedHeads, origin: Origin, labels: Labels, train: 
     heads.dishes.commonness[:] = torch.tensor([food.commonness for food in labels.dishes])
     if origin.names:
         heads.scenes[:] = origin.names.of_scenes()[0]
+        heads.items.meal_direction[:] = origin.names.of_meals()
         if heads.spec.ingredients:
             heads.ingredient_names[:] = origin.names.of_ingredients(heads.spec.ingredients)
         if labels.dishes:

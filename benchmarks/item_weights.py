@@ -31,7 +31,7 @@ INVISIBLE = (
     *("cornstarch", "ginger", "oyster sauce", "fish sauce", "soy sauce", "cumin", "baking powder"),
 )
 MIDDLE = (0.25, 0.25, 0.75, 0.75)
-SECOND_ITEMS = 0.2  # The share of everyday photos that may get one. Many do show a side dish.
+SECOND_ITEMS = 0.21  # The share of everyday photos that may get one. Many do show a side dish.
 UNBOXED_WEIGHT = 0.3  # Of the other groups on a tray, where many foods have no box.
 INDIAN_PLATE_WEIGHT = 3  # They are few, and stand for a dish with a side or two.
 

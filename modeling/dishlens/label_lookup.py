@@ -47,6 +47,8 @@ class LabelLookup:
             return "dish", dish
         if ingredient and kind != "dish":
             return "ingredient", ingredient
+        if text in self.spec.dish_index and kind != "ingredient":  # An item that is not on a fine-tuned model's menu.
+            return "dish", text
         raise _unknown(text, "dish or ingredient", [*self.spec.categories, *self.spec.recipe_ingredients])
 
     def corrections(self, dish: str | None, present: Sequence[str], absent: Sequence[str]) -> Corrections:

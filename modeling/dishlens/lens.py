@@ -221,11 +221,12 @@ class DishLens:
             return error
 
     def _predict(self, features: torch.Tensor, meal: Meal, box: Box | None, corrections: Corrections) -> Prediction:
-        if box and (self._reader is None or meal.patches is None):
+        if box is None:
+            return Prediction.of(self.heads, features, corrections)
+        if self._reader is None or meal.patches is None:
             raise DishLensError("this model sees a photo only as a whole. For a part of it, call lens(photo, box=...).")
-        if box and self._reader:
-            features = self._reader.embed_box(features, meal, box)
-        return Prediction.of(self.heads, features, corrections)
+        out = self._reader.score_box(features, meal, box)
+        return Prediction(out, self.heads.refine(out, corrections), corrections)
 
     def _analyse(
         self,

@@ -22,7 +22,7 @@ def draw_items(source: PhotoSource, items: Sequence[Item]) -> Image.Image:
     font, captions = ImageFont.load_default(size), []
     for number, (item, colour) in enumerate(zip(items, cycle(COLOURS)), 1):
         x0, y0, x1, y1 = (edge * side for edge, side in zip(item.box, photo.size * 2, strict=True))
-        pen.rectangle((x0, y0, x1, y1), outline=colour, width=max(size // 6, 2))
+        pen.rectangle((x0, y0, x1, y1), outline=colour, width=max(size // 5, 2))
         name = f"{item.label} " if item.label.isascii() else ""
         captions.append((f" {number}. {name}{item.score:.0%} ", x0, y0, colour))
     taken: list[tuple[float, float, float, float]] = []

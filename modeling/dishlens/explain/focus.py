@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import torch
 
 from ..errors import DishLensError
-from ..model.answer import describe_dishes
-from ..model.heads import Heads
+from ..model.families import candidates
+from ..model.heads import HeadOutput, Heads
 from ..model.meal import Meal, MealReader
 from ..model.regions import WHOLE_PHOTO, Box, box_mask
 
@@ -46,11 +46,10 @@ class Focus:
     @classmethod
     @torch.no_grad()
     def of(cls, heads: Heads, reader: MealReader | None, scene: Scene, target: Target | None, box: Box | None) -> Self:
+        out = reader.score_box(scene.features, scene.meal, box) if reader and box else heads(scene.features[None])
+        main = target or likeliest(heads, out, box)
         if reader is None or scene.windows is None or scene.meal.patches is None:
-            return cls(heads, None, target or likeliest(heads, scene.features))
-        main = target or likeliest(
-            heads, reader.embed_box(scene.features, scene.meal, box) if box else scene.features, box
-        )
+            return cls(heads, None, main)
         asked = box_mask(box or WHOLE_PHOTO, scene.windows.shape[1])
         inside = (scene.windows * asked).sum((1, 2)) >= scene.windows.sum((1, 2)) / 2
         masks = torch.cat([scene.windows[inside], asked[None]])
@@ -99,13 +98,13 @@ def _column(heads: Heads, values: torch.Tensor, label: str) -> torch.Tensor:
     return values[:, heads.spec.ingredients.index(label)]
 
 
-def likeliest(heads: Heads, features: torch.Tensor, box: Box | None = None) -> Target:
-    out, spec = heads(features[None]), heads.spec
+def likeliest(heads: Heads, out: HeadOutput, box: Box | None) -> Target:
+    spec = heads.spec
     if out.food_logit is not None and out.food_logit <= 0:
         what = "that part of the photo" if box else "this"
         raise DishLensError(f"{what} does not look like food. Name a dish or an ingredient to explain it anyway.")
     if out.logits is not None:
-        return Target("dish", describe_dishes(heads, out.dish_logits.log_softmax(1), 1)["categories"][0]["label"])
+        return Target("dish", candidates(spec, out.logits[0].softmax(0), 1, float(heads.kind_share))[0].label)
     staples = torch.tensor([name in spec.staples for name in spec.recipe_ingredients])
     return Target(
         "ingredient", spec.recipe_ingredients[int((heads.merge(out.ingredient_logits) - 1e4 * staples).argmax())]

@@ -5,7 +5,7 @@ import torch
 from .buffers import WithBuffers
 
 FOREGROUND_FEATURES = ("food", "border")
-ITEM_FEATURES = ("meal", "score", "area", "contrast", "contact")
+ITEM_FEATURES = ("meal", "certainty", "score", "area", "foreground", "likeness", "contrast", "contact")
 
 
 class ItemScorer(WithBuffers):
@@ -19,18 +19,23 @@ class ItemScorer(WithBuffers):
             region_weight=0.57,  # The mean of its patches.
             context_weight=-0.3,  # The mean of all patches, since every one of them has seen the whole photo.
             photo_weight=0.1,  # The whole photo's own embedding.
+            menu_bias=3.0,  # Added to a menu's logits, since a region is less like their photos than a photo is.
             compactness=0.2,  # What the squared distance between two patches takes from their similarity.
             agreement=0.8,  # The Bhattacharyya coefficient of their dishes from which two neighbours are merged.
             foreground_bias=-3.0,
             foreground_food_weight=0.5,  # The window's food logit.
             foreground_border_weight=-10.0,  # Its similarity to the photo's outermost patches.
             foreground_threshold=-2.5,
-            item_bias=-0.2,
-            item_meal_weight=110.0,  # The whole photo, along `meal_direction`.
-            item_score_weight=0.65,  # The log-probability of the group's dish.
-            item_area_weight=2.15,  # The logarithm of its share of the photo.
-            item_contrast_weight=6.4,  # How far its patches differ, all in one way, from the photo's others.
-            item_contact_weight=-2.3,  # The share of its outline that touches other food.
+            item_bias=1.3,
+            item_meal_weight=105.0,  # The whole photo, along `meal_direction`.
+            item_certainty_weight=-0.15,  # The log-odds of the whole photo's dish. A sure dish has toppings.
+            item_score_weight=0.42,  # The log-probability of the group's dish.
+            item_area_weight=1.9,  # The logarithm of its share of the photo.
+            item_foreground_weight=2.8,  # The mean probability that its windows show food.
+            item_likeness_weight=-1.6,  # Its cosine to the whole photo, about the mean photo.
+            item_contrast_weight=3.6,  # How far its patches differ, all in one way, from the photo's others.
+            item_contact_weight=-3.9,  # The share of its outline that touches other food.
+            lowest_score=0.1,  # A group whose name is less likely than this is left out.
             visible_match=2.0,  # The match of a window with an ingredient's name from which that is taken to be seen.
         )
 

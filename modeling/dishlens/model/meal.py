@@ -10,7 +10,8 @@ from torch.nn.functional import max_pool2d, normalize
 
 from .answer import Part, Place, describe_dishes
 from .buffers import positions
-from .heads import Heads, NamedHeads
+from .heads import HeadOutput, Heads, NamedHeads
+from .item_scorer import ITEM_FEATURES
 from .regions import (
     WHOLE_PHOTO,
     Box,
@@ -48,6 +49,7 @@ class Groups(NamedTuple):
     masks: torch.Tensor  # (groups, side, side): lower where a window may be the plate.
     embeds: torch.Tensor  # (groups, feature_size)
     families: list[int]  # The likeliest of each, as a place among the dishes.
+    scores: torch.Tensor  # (groups): its probability.
     features: torch.Tensor  # (groups, ITEM_FEATURES)
 
 
@@ -72,13 +74,21 @@ class MealReader:
         own = scorer.region_weight * pooled[..., :-1, :] + scorer.context_weight * pooled[..., -1:, :]
         return normalize(mean + (own + scorer.photo_weight * whole).lerp(whole, masks.mean((1, 2))[:, None]), dim=-1)
 
-    def embed_box(self, features: torch.Tensor, meal: Meal, box: Box) -> torch.Tensor:
-        """(feature_size). An item's own box gives that item, without what else lies in its corners."""
+    def score(self, embeds: torch.Tensor, regions: slice = slice(None)) -> HeadOutput:
+        """The heads' output, of which the rows `regions` are for parts of a photo."""
+        out, spec = self.heads(embeds), self.heads.spec
+        if spec.num_categories < len(spec.dishes):
+            out.dish_logits[regions, : spec.num_categories] += self.heads.items.menu_bias
+        return out
+
+    @torch.no_grad()
+    def score_box(self, features: torch.Tensor, meal: Meal, box: Box) -> HeadOutput:
+        """An item's own box gives that item, without what else lies in its corners."""
         assert meal.patches is not None
-        for item in meal.items:
-            if item.box == box:
-                return features if item.part is None else item.part.embeds
-        return self.embed(features, meal.patches, box_mask(box, len(meal.patches))[None])[0]
+        place = next((place for place in (*meal.items, Place(WHOLE_PHOTO)) if place.box == box), None)
+        if place is None:
+            return self.score(self.embed(features, meal.patches, box_mask(box, len(meal.patches))[None]))
+        return self.heads(features[None]) if place.part is None else self.score(place.part.embeds[None])
 
     @torch.no_grad()
     def read(self, features: torch.Tensor, patches: torch.Tensor) -> Meal:
@@ -91,7 +101,7 @@ class MealReader:
     def windows(self, features: torch.Tensor, patches: torch.Tensor) -> Windows:
         similarity = patch_similarity(patches)
         masks = fit_windows(similarity, float(self.heads.items.compactness))
-        out = self.heads(torch.cat([self.embed(features, patches, masks), features[None].float()]))
+        out = self.score(torch.cat([self.embed(features, patches, masks), features[None].float()]), slice(-1))
         border = torch.ones_like(masks[:1])
         border[:, 1:-1, 1:-1] = 0
         to_border, dishes = _shares(masks) @ (similarity @ _shares(border)[0]), self.heads.possible_dishes(out)
@@ -110,37 +120,41 @@ class MealReader:
         means = normalize(members * weights * masks.sum(1), p=1)
         scores, families = self._by_family(means @ windows.dishes[food]).max(1)
         solid, weighted = ((one @ masks).view(-1, *windows.masks.shape[1:]) for one in (members, members * weights))
-        features = [
-            (windows.embeds[-1] @ scorer.meal_direction).expand(len(scores)),
-            scores.log(),
-            solid.mean((1, 2)).log(),
-            ((_shares(weighted) @ windows.similarity) * _shares(weighted)).sum(1).clamp(min=0).sqrt(),
-            _shares(_widened(solid) - solid) @ weighted.sum(0).flatten(),
-        ]
-        return Groups(weighted, means @ windows.embeds[food], families.tolist(), torch.stack(features, 1))
+        embeds, whole, mean = normalize(means @ windows.embeds[food]), windows.embeds[-1], self.heads.feature_mean
+        features = {
+            "meal": whole @ scorer.meal_direction,
+            "certainty": self._by_family(windows.dishes[-1:]).max().logit(1e-3),
+            "score": scores.log(),
+            "area": solid.mean((1, 2)).log(),
+            "foreground": weighted.sum((1, 2)) / solid.sum((1, 2)),
+            "likeness": torch.cosine_similarity(embeds - mean, whole - mean),
+            "contrast": ((_shares(weighted) @ windows.similarity) * _shares(weighted)).sum(1).clamp(min=0).sqrt(),
+            "contact": _shares(_widened(solid) - solid) @ weighted.sum(0).flatten(),
+        }
+        table = torch.stack([features[name].expand(len(scores)) for name in ITEM_FEATURES], 1)
+        return Groups(weighted, embeds, families.tolist(), scores, table)
 
     def items(self, windows: Windows, groups: Groups) -> list[Place]:
         """The whole photo's dish leads, unless it is only a guess at a plate of several other foods."""
-        presence = self.heads.items.item_logits(groups.features).sigmoid().tolist()
+        scorer, whole = self.heads.items, windows.dishes[-1:]
+        presence = (scorer.item_logits(groups.features).sigmoid() * (groups.scores >= scorer.lowest_score)).tolist()
         # Each family's largest group. The very largest is some food in any case.
         distinct = {groups.families[at]: at for at in reversed(range(len(presence))) if presence[at] > 0.5 or at == 0}
-        everything, whole = Place(mask_box(groups.masks.sum(0))), windows.dishes[-1:]
         if len(distinct) < 2:
-            return [everything]
+            return [Place(mask_box(groups.masks.sum(0)))]
         own = distinct.pop(int(self._by_family(whole).argmax()), None)
         others = sorted(at for at in distinct.values() if presence[at] > 0.5)[: MOST_ITEMS - 1]
-        if not others:
-            return [everything]
-        parts = self._parts(groups.embeds[others], [presence[at] for at in others])
+        parts = self._parts(groups.embeds[others], [presence[at] for at in others]) if others else ()
         places = [Place(mask_box(groups.masks[at]), part) for at, part in zip(others, parts, strict=True)]
         if own is None and len(others) > 1 and not describe_dishes(self.heads, whole, 1)["confident"]:
             return places
-        if own is None and others[0] == 0:
-            return [everything, *places]
-        return [Place(mask_box(groups.masks[own or 0])), *places]
+        rest = groups.masks[[at for at in range(len(presence)) if at not in others]].sum(0)
+        if own is not None and groups.masks[own].sum() > rest.sum() / 2:
+            rest = groups.masks[own]
+        return [Place(mask_box(rest if rest.sum() > 1 else groups.masks.sum(0))), *places]
 
     def _parts(self, embeds: torch.Tensor, presence: list[float]) -> Iterator[Part]:
-        dishes, logits = self.heads.crf_inputs(self.heads(embeds))
+        dishes, logits = self.heads.crf_inputs(self.score(embeds))
         refined = self.heads.crf(dishes, logits)
         for at, chance in enumerate(presence):
             named = describe_dishes(self.heads, refined.dishes[at, None], 1)

@@ -131,6 +131,8 @@ class Backbone:
 
 
 class FromPixels(torch.nn.Module):
+    """Gives the vectors, and then the patches if the network has any."""
+
     def __init__(self, network: torch.nn.Module, pixels: PixelSpec) -> None:
         super().__init__()
         self.network, self.pixels = network, pixels

@@ -55,7 +55,7 @@ class Objective(nn.Module):
     def forward(self, inputs: torch.Tensor, at: torch.Tensor, split: Split, rival_seed: int) -> torch.Tensor:
         """A loss for each of the photos `at` of `split`. `inputs` are their pixels, or their cached features."""
         at = at.cpu()  # DistributedDataParallel moves every tensor argument to the GPU.
-        features = inputs if self.network is None else self.network(inputs)
+        features = inputs if self.network is None else self.network(inputs)[0]
         out, device = self.heads.run_network(features), features.device
         dish, ingredients, instructions = (None if t is None else t.to(device) for t in split.targets(at))
         logits = out.network.dish_logits

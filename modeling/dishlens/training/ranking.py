@@ -44,11 +44,11 @@ def same_dish_task(queries: Split, train: Split) -> RankingTask:
     return RankingTask(queries.features[photos[right.any(1)]], train.table(which, photos=True), right[right.any(1)])
 
 
-def fit_ranker(heads: Heads, tasks: Sequence[RankingTask]) -> None:
+def fit_ranker(heads: Heads, tasks: Sequence[RankingTask], names: Sequence[str] = FITTED) -> None:
     if not (tasks := [task for task in tasks if len(task.features) >= ENOUGH]):
         return
-    ranker, parts = heads.ranker, [_features(heads, task) for task in tasks]
-    weights = [getattr(ranker, name) for name in FITTED]
+    ranker, weights = heads.ranker, [heads.ranker.get_buffer(name) for name in names]
+    parts = [_features(heads, task, weights) for task in tasks]
 
     def scores(features: torch.Tensor) -> torch.Tensor:
         return features[..., 0] + features[..., 1:] @ torch.stack(weights)
@@ -58,7 +58,7 @@ def fit_ranker(heads: Heads, tasks: Sequence[RankingTask]) -> None:
     ranker.score_midpoint.copy_(scores(features)[right].median() - ranker.score_scale)
 
 
-def _features(heads: Heads, task: RankingTask) -> tuple[torch.Tensor, torch.Tensor]:
+def _features(heads: Heads, task: RankingTask, weights: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
     """(photos, candidates, 1 + fitted weights): the score without those weights, and what each of them multiplies.
 
     The candidates are the right recipes and the leading others. The second result marks the right ones.
@@ -66,7 +66,6 @@ def _features(heads: Heads, task: RankingTask) -> tuple[torch.Tensor, torch.Tens
     ranker, recipes = heads.ranker, task.recipes
     refined = heads.refine(out := heads(task.features))
     images = ranker.image_features(heads.recipe_query(out, refined), recipes, torch.arange(len(recipes)))
-    weights = [getattr(ranker, name) for name in FITTED]
     present = torch.stack(weights)
 
     def scores(values: torch.Tensor) -> torch.Tensor:

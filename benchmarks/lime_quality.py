@@ -1,10 +1,10 @@
 """How faithful the default LIME map is, beside lime's own 1,000 samples.
 
-    python benchmarks/lime_quality.py DATA_FOLDER [validation|test]
+    python benchmarks/lime_quality.py DATA_FOLDER [validation|test] [PHOTOS]
 
-For each of 30 photos it explains the likeliest dish, and the likeliest ingredient that is no staple. Faithfulness is
-the area under the label's probability as regions are shown, best first, less the area as they are hidden. The model
-that judges is the one that is explained, on the fast runtime. The vectors are kept, so a second run is quick.
+For each photo it explains the likeliest dish, and the likeliest ingredient that is no staple. Faithfulness is the area
+under the explained score's probability as regions are shown, best first, less the area as they are hidden. The model
+that judges is the one that is explained, on the fast runtime. A photo takes about 1,200 passes of the backbone.
 """
 
 import sys
@@ -17,68 +17,59 @@ from dishlens import quiet
 
 quiet.set_up()
 
-from dishlens import DishLens  # noqa: E402
-from dishlens.explain.explainer import SAMPLES, STOCK_SAMPLES, Explainer, fit  # noqa: E402
-from dishlens.explain.sampling import blank_out, design, segment  # noqa: E402
-from dishlens.runtime.feature_cache import cached_features  # noqa: E402
-from dishlens.runtime.keys import digest  # noqa: E402
+import torch  # noqa: E402
+from scipy.special import expit  # noqa: E402
 
-POINTS = 7  # On each curve, between showing nothing and showing all.
+from dishlens import DishLens  # noqa: E402
+from dishlens.explain.explainer import EARLY_SAMPLES, SAMPLES, STOCK_SAMPLES, Explainer, fit  # noqa: E402
+from dishlens.explain.focus import Focus, Scene, Target  # noqa: E402
+from dishlens.explain.sampling import design, segment  # noqa: E402
+from dishlens.model.meal import MealReader  # noqa: E402
+
+POINTS = 5  # On each curve, between showing nothing and showing all.
+COUNTS = {"first": EARLY_SAMPLES[0], "ours": SAMPLES}
 
 
 class Photo:
     def __init__(self, lens: DishLens, file: bytes) -> None:
-        self.lens, pixels = lens, lens.checkpoint.backbone.pixels
-        self.explainer, self.image = Explainer(lens.tower, lens.heads, pixels), pixels.read(file)
-        self.regions = segment(self.image)
-        self.count, self.hidden = int(self.regions.max()) + 1, blank_out(self.image, self.regions)
-        self.key = digest(self.hidden.tobytes().hex())
+        pixels, reader = lens.checkpoint.backbone.pixels, MealReader.of(lens.heads, lens.checkpoint.backbone.settings)
+        self.explainer, self.image = Explainer(lens.tower, lens.heads, reader, pixels), pixels.read(file)
+        self.regions, self.outputs = segment(self.image), {}
+        self.count = int(self.regions.max()) + 1
         analysis = lens(file, assume_food=True)
         ingredient = next(one.label for one in analysis.ingredients if not one.staple)
-        self.targets = {"dish": analysis.categories[0].label, "ingredient": ingredient}
+        scene = Scene.of(reader, *(one[0] for one in lens.tower.outputs(self.image[None])))
+        targets = Target("dish", analysis.categories[0].label), Target("ingredient", ingredient)
+        self.focus = {target.kind: Focus.of(lens.heads, reader, scene, target, None) for target in targets}
 
     def log_odds(self, shown: np.ndarray, kind: str) -> np.ndarray:
-        def images(rows: list[int]) -> np.ndarray:
-            return np.where(shown[rows][:, self.regions, None] > 0, self.image, self.hidden)
+        for row in shown:
+            if row.tobytes() not in self.outputs:
+                self.outputs[row.tobytes()] = self.explainer.ask(self.image, self.regions, row[None])
+        outputs = zip(*(self.outputs[row.tobytes()] for row in shown), strict=True)
+        return self.focus[kind].log_odds(*map(torch.cat, outputs)).numpy()
 
-        keys = [f"lime-{self.key}-{''.join(map(str, row))}" for row in shown]
-        features = cached_features(self.lens.tower, keys, images, self.lens.spec.feature_size, "samples")
-        return self.explainer.log_odds(features, kind, self.targets[kind])
-
-    def weights(self, kind: str, stock: bool, seed: int = 0) -> np.ndarray:
-        shown = design(STOCK_SAMPLES if stock else SAMPLES, self.count, stock, seed)
-        return fit(shown, self.log_odds(shown, kind), stock, seed)
-
-    def faithfulness(self, weights: np.ndarray, kind: str) -> float:
+    def faithfulness(self, kind: str, samples: int, stock: bool = False) -> float:
+        shown = design(samples, self.count, stock, seed=0)
+        weights = fit(shown, self.log_odds(shown, kind), stock, seed=0)
         place, sizes = np.argsort(np.argsort(-weights)), np.linspace(0, self.count, POINTS + 2).round()
         inserted = (place < sizes[:, None]).astype(np.int64)
-        curves = [1 / (1 + np.exp(-self.log_odds(shown, kind))) for shown in (inserted, 1 - inserted)]
+        curves = [expit(self.log_odds(shown, kind)) for shown in (inserted, 1 - inserted)]
         return float(np.trapezoid(curves[0] - curves[1], sizes / self.count))
 
 
-def chosen(data: Path, split: str, count: int = 30) -> list[bytes]:
-    sets = [photos(data, name, split) for name in ("recipes5k", "epicurious", "chinese20")]
-    return [own[at] for own in sets for at in np.linspace(0, len(own) - 1, count // 3).astype(int)]
-
-
-def main(data: Path, split: str) -> None:
+def main(data: Path, split: str = "test", count: str = "30") -> None:
     lens, found = DishLens.from_pretrained(), {"dish": [], "ingredient": []}
-    for file in chosen(data, split):
-        photo = Photo(lens, file)
+    sets = [photos(data, name, split) for name in ("everyday", "recipes5k", "epicurious")]
+    for number, place in enumerate(np.random.default_rng(0).random(int(count))):
+        photo = Photo(lens, (own := sets[number % len(sets)])[int(place * len(own))])
         for kind, rows in found.items():
-            ours, stock = photo.weights(kind, stock=False), photo.weights(kind, stock=True)
-            rows.append(
-                {
-                    "regions": photo.count,
-                    "ours": photo.faithfulness(ours, kind),
-                    "stock": photo.faithfulness(stock, kind),
-                    "between_seeds": np.corrcoef(ours, photo.weights(kind, stock=False, seed=1))[0, 1],
-                    "with_stock": np.corrcoef(ours, stock)[0, 1],
-                }
-            )
-    means = {kind: {name: float(np.mean([r[name] for r in rows])) for name in rows[0]} for kind, rows in found.items()}
-    record("speed", "faithfulness", {"photos": len(found["dish"]), "split": split, "samples": SAMPLES, **means})
+            row = {name: photo.faithfulness(kind, samples) for name, samples in COUNTS.items()}
+            rows.append({"regions": photo.count, **row, "stock": photo.faithfulness(kind, STOCK_SAMPLES, stock=True)})
+            print(kind, rows[-1], flush=True)
+        means = {kind: {name: np.mean([row[name] for row in rows]) for name in rows[0]} for kind, rows in found.items()}
+        record("speed", "faithfulness", {"photos": number + 1, "split": split, "samples": COUNTS, **means})
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "test")
+    main(Path(sys.argv[1]), *sys.argv[2:])

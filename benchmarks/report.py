@@ -103,6 +103,45 @@ def crf(found: dict[str, Any], corrected: dict[str, float], relations: dict[str,
     ]
 
 
+def meals(found: dict[str, Any]) -> list[str]:
+    large, small, maps = found["items"], found["small_items"], found["maps"]
+    measures: dict[str, Callable[[dict[str, Any]], str]] = {
+        f"Boxed foods of {large['vietnamese']['photos']} Vietnamese `trays` photos that an item names, %": lambda own: (
+            pc(own["vietnamese"]["named"])
+        ),
+        "Items a photo there": lambda own: f"{own['vietnamese']['per_photo']:.1f}",
+        f"Boxes of all {large['all']['photos']} photos that hold an item's centre, %": lambda own: pc(
+            own["all"]["located"]
+        ),
+        "Items whose centre is in a box, %": lambda own: pc(own["all"]["in_a_box"]),
+        "`everyday` photos that get a second item, %": lambda own: pc(own["second_items"]),
+    }
+    return [
+        "### Several foods on a plate",
+        "`python benchmarks/meals.py DATA_FOLDER`",
+        table(
+            ["", "`built-in`", "`built-in-small`"],
+            ([name, show(large), show(small)] for name, show in measures.items()),
+        ),
+        text(f"""Items are named among the whole food list, and sauces and garnish are not asked for. A food that is
+        boxed several times is still one item, and only {large["distinct_boxes"]:.0%} of the boxes are a photo's first
+        of their food. Some foods have no box, and some `everyday` photos do show a side dish. The strongest region of
+        a boxed food's LIME map lies in its box for {maps["in_box"]:.0%} of {maps["maps"]} maps, on {maps["photos"]}
+        photos of several foods; by chance it would for {maps["by_chance"]:.0%}. The items' few weights were chosen on
+        the validation photos of both sets. The ingredient figures on this page are of the whole photo's dish, without
+        the other items."""),
+    ]
+
+
+def unseen(found: dict[str, Any]) -> list[str]:
+    return [
+        text(f"""In [the unseen-dish protocol](papers.md), heads that were trained on the large backbone without those
+        dishes find one of the dish's recipes in the top ten of {found["recipes"]:,} for {pc(found["default"])}% of
+        {found["queries"]} photos by text alone, and for {pc(found["default_with_photos"])}% with the recipes' photos
+        (`python -m benchmarks.unseen_dishes DATA_FOLDER`, one seed).""")
+    ]
+
+
 def ablations(found: dict[str, Any]) -> list[str]:
     titles = {"top1": "Dish top-1", "micro_f1": "Refined micro-F1", "reciprocal_rank": "Own recipe's reciprocal rank"}
     parts = [
@@ -129,6 +168,7 @@ def speed(found: dict[str, Any], fast: dict[str, Any] | None) -> list[str]:
     names = {
         "answer": ("The whole answer, from a 512 px JPEG to ten recipes", "One bare VGG-16 pass in PyTorch"),
         "small_answer": ("The same with `built-in-small`", "The same"),
+        "items": ("The whole answer for a tray", "The same without its items"),
         "lime": ("A LIME map", "Stock `lime_image` on the same model in PyTorch, scaled from 40 samples to 1,000"),
         "first": ("Its first rough map", "The same"),
         "second": ("A second map of that photo", "The first"),
@@ -280,6 +320,8 @@ def main() -> None:
         pretrained on the web, and has met these dishes, and perhaps some of these photos, before.
         [The papers' comparisons](papers.md) have a page of their own."""),
         *built_in(accuracy["built_in"], accuracy.get("built_in_small")),
+        *unseen(accuracy["unseen"]),
+        *meals(results("meals")),
         *crf(accuracy["crf"], accuracy["corrections"], accuracy["relations"]),
         *ablations(accuracy["ablations"]),
         *menus(results("menus")),

@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py DATA_FOLDER [PART...]
 
-The parts are answer, small_answer, large_photo, start, throughput, memory and lime; by default all.
+The parts are answer, small_answer, items, large_photo, start, throughput, memory and lime; by default all.
 Keep the machine otherwise idle.
 """
 
@@ -10,8 +10,11 @@ import io
 import os
 import subprocess
 import sys
+from copy import copy
+from functools import partial
 from itertools import cycle
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from common import photos, record, seconds
@@ -89,6 +92,13 @@ def small_answer(lens: DishLens, files: list[Path]) -> dict[str, float]:
     return answer(small, files)
 
 
+def items(lens: DishLens, files: list[Path]) -> dict[str, float]:
+    """The whole answer for photos of trays, which have the most items, with and without looking for those."""
+    (blind := copy(lens))._reader = None
+    times = [[seconds(partial(one, file)) for one in (lens, blind)] for file in files]
+    return dict(zip(("ours", "peer"), map(median, zip(*times, strict=True)), strict=True))
+
+
 def memory(lens: DishLens, files: list[Path]) -> dict[str, float]:
     """Resident megabytes."""
     return {name: float(python("-c", MEMORY, name, *files[:10]).split()[-1]) for name in ("built-in", "built-in-small")}
@@ -130,10 +140,13 @@ def main(data: Path, names: list[str]) -> None:
         (folder := Path(scratch) / "photos").mkdir()
         found = photos(data, "epicurious", "test")[:200]
         files = [as_jpeg(file, folder / f"{number:04}.jpg", (512, 384)) for number, file in enumerate(found)]
+        trays = [Path(scratch) / f"tray-{number}.jpg" for number in range(30)]
+        for file, path in zip(photos(data, "trays", "test")[::6], trays, strict=False):
+            as_jpeg(file, path, (512, 384))
         lens(files[0])
-        for part in (answer, small_answer, large_photo, start, throughput, memory, lime):
+        for part in (answer, small_answer, items, large_photo, start, throughput, memory, lime):
             if not names or part.__name__ in names:
-                record("speed", part.__name__, part(lens, files))
+                record("speed", part.__name__, part(lens, trays if part is items else files))
 
 
 if __name__ == "__main__":

@@ -75,8 +75,12 @@ def run(task: Recognition) -> dict[str, Any]:
             rows.append({"features": name, "method": method, **by_seed(runs)})
         for kind, found in by_seed([copies(name, seed) for seed in SEEDS]).items():
             copied.append({"features": name, "method": kind, **by_seed(found)})
-    rows.append({"features": SIGLIP, "method": "dishlens", **by_seed([_own(task.default(seed)) for seed in SEEDS])})
+    rows += own_rows(task)
     return {"labels": len(spec.recipe_ingredients), "rows": rows, "copied": copied}
+
+
+def own_rows(task: Recognition) -> list[dict[str, Any]]:
+    return [{"features": SIGLIP, "method": "dishlens", **by_seed([_own(task.default(seed)) for seed in SEEDS])}]
 
 
 def _own(answers: dict[str, Any]) -> dict[str, float]:

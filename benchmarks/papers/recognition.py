@@ -163,6 +163,10 @@ class Recognition:
         return self.bench.once(("recipes5k", "randomisation", name), compute)
 
 
+def own_rows(task: Recognition) -> list[dict[str, Any]]:
+    return [{"features": SIGLIP, "method": "dishlens", **by_seed([task.on_test(task.default(s)) for s in SEEDS])}]
+
+
 def run(task: Recognition) -> dict[str, Any]:
     rows: list[dict[str, Any]] = []
     for kind in (descriptors.GIST, descriptors.MOMENTS, *NAMES):
@@ -184,6 +188,6 @@ def run(task: Recognition) -> dict[str, Any]:
         for name in NAMES
     }
     tests = {name: task.randomisation(name) for name in NAMES}
-    rows.append({"features": SIGLIP, "method": "dishlens", **by_seed([task.on_test(task.default(s)) for s in SEEDS])})
+    rows += own_rows(task)
     sizes = {"photos": [len(split) for split in task.splits], "labels": len(task.spec.ingredients)}
     return {**sizes, "rows": rows, "lambda": sweep, "randomisation": tests}

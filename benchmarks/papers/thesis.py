@@ -35,7 +35,8 @@ def run(bench: Bench) -> dict[str, Any]:
     def heads(name: str, **choices: Any) -> Figures:
         trained = train_plain(name, splits.train, **SHAPE, **choices)
         if trained.spec.latent_size:  # The heads cap a decoded score at 1, which would leave ties among the best.
-            return measured(lambda vectors: trained(vectors).latent.relu() @ trained.decoder, name)
+            decoder = trained.network.autoencoder.decoder
+            return measured(lambda vectors: trained(vectors).network.latent.relu() @ decoder, name)
         return measured(lambda vectors: trained(vectors).ingredient_logits.sigmoid(), name)
 
     def recurrent(name: str, **choices: Any) -> Figures:

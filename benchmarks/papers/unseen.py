@@ -100,27 +100,37 @@ def _rates(protocol: Protocol, search: Search, queries: list[Prediction], method
     return protocol.hit_rates([row for row, _ in search.best(q, 10, method, Filters())] for q in queries)
 
 
+def _rows(name: str, method: str | None, runs: list[Rates]) -> list[dict[str, Any]]:
+    rows = []
+    for search in (search for search in SEARCHES if search in runs[0]):
+        rates = by_seed([found[search] for found in runs])
+        overall, by_dish = rates.pop("all"), {dish: sum(own) / len(own) for dish, own in rates.items()}
+        rows.append({"features": name, "method": method, "search": search, "hit_rate": overall, "dishes": by_dish})
+    return rows
+
+
+def own_rows(recognition: Recognition, protocol: Protocol | None = None) -> list[dict[str, Any]]:
+    bench = recognition.bench
+    ours = partial(default_rates, bench, protocol or Protocol.of(bench), backbone(SIGLIP))
+    return _rows(SIGLIP, "dishlens", [bench.once(("unseen", "dishlens", seed), partial(ours, seed)) for seed in SEEDS])
+
+
 def run(recognition: Recognition) -> dict[str, Any]:
     """The learning rates are those of Tables 1 and 2."""
     bench, protocol = recognition.bench, Protocol.of(recognition.bench)
     task, rows = Unseen(bench, protocol), []
 
-    def add(name: str, method: str | None, runs: list[Rates]) -> None:
-        for search in (search for search in SEARCHES if search in runs[0]):
-            rates = by_seed([found[search] for found in runs])
-            overall, by_dish = rates.pop("all"), {dish: sum(own) / len(own) for dish, own in rates.items()}
-            rows.append({"features": name, "method": method, "search": search, "hit_rate": overall, "dishes": by_dish})
-
     for kind in (descriptors.GIST, descriptors.MOMENTS):
-        add(kind, None, [task.hand_crafted(kind)])
+        rows += _rows(kind, None, [task.hand_crafted(kind)])
     for name in NAMES:
         for method in (SINGLE, ARCH_D):
             architecture, own = SHAPES[method][-1]
             rate = recognition.rate(name, architecture, own)
             compute = partial(task.papers, name, architecture=architecture, task=own, learning_rate=rate)
-            add(name, method, [bench.once(("unseen", name, method, seed), partial(compute, seed)) for seed in SEEDS])
-    ours = partial(default_rates, bench, protocol, backbone(SIGLIP))
-    add(SIGLIP, "dishlens", [bench.once(("unseen", "dishlens", seed), partial(ours, seed)) for seed in SEEDS])
+            rows += _rows(
+                name, method, [bench.once(("unseen", name, method, seed), partial(compute, seed)) for seed in SEEDS]
+            )
+    rows += own_rows(recognition, protocol)
     digests = [key for split in protocol.photographed for key in split.column("digest")]
     targets = {
         digests[photo] for row, photo in zip(protocol.photo_rows, protocol.photos, strict=True) if protocol.answers[row]

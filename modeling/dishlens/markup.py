@@ -1,7 +1,11 @@
-"""Users' text in Markdown."""
+"""Counts in words, and users' text in Markdown."""
 
 import re
 from collections.abc import Iterable, Sequence
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def plain_markdown(text: object) -> str:

@@ -138,7 +138,8 @@ def _map_picture(lens: "DishLens", photo: str, target: str | None, **options: An
 
 
 def train(data: list[str], output: str, push_to_hub: str | None, public: bool, **options: Any) -> None:
-    from ..evaluation.summary import counted, coverage, rows
+    from ..evaluation.summary import coverage, rows
+    from ..markup import counted
     from ..training.run import train as run
 
     if push_to_hub and os.environ.get("RANK", "0") == "0":

@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from ..markup import counted
 from .editions import Comparison
 from .readers import Skipped
-from .readers.omissions import Omissions, counted, first, some
+from .readers.omissions import Omissions, first, listed, some
 from .recipe import Recipe
 
 
@@ -45,12 +46,12 @@ class IndexReport:
         self.gone = [old[at].title for at in sorted(comparison.gone)]
 
     def summary(self) -> str:
-        out = [f"Read {self.read:,} recipes. The cookbook holds {self.total:,}, {self.photos:,} with a photo."]
+        out = [f"Read {counted(self.read, 'recipe')}. The cookbook holds {self.total:,}, {self.photos:,} with a photo."]
         if self.was_added_to:
-            out += [*counted("Added", self.added), *counted("Changed", self.changed)]
+            out += [*listed("Added", self.added), *listed("Changed", self.changed)]
             out += [f"Unchanged: {same:,}"] if (same := self.replaced - len(self.changed)) else []
             fate = "and removed" if self.pruned else "but kept (--prune removes them)"
-            out += counted(f"Gone from their source, {fate}", self.gone)
+            out += listed(f"Gone from their source, {fate}", self.gone)
         if self.skipped:
             out.append(f"Skipped {len(self.skipped):,}:")
             places: dict[str, list[str]] = {}
@@ -58,8 +59,8 @@ class IndexReport:
                 places.setdefault(skip.reason, []).append(skip.where)
             commonest = sorted(places, key=lambda reason: -len(places[reason]))
             out += [f"  {line}" for line in first([f"{why}: {some(places[why])}" for why in commonest])]
-        out += counted("Without ingredients, so never shown as free of anything", self.without_ingredients)
-        out += counted("Without steps", self.without_steps)
+        out += listed("Without ingredients, so never shown as free of anything", self.without_ingredients)
+        out += listed("Without steps", self.without_steps)
         out += replace(self.omissions, photos=[*self.omissions.photos, *self.bad_photos]).lines()
         if self.lines:
             out.append(f"Matched {1 - self.unmatched.total() / self.lines:.1%} of {self.lines:,} ingredient lines.")

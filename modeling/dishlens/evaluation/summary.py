@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
-from ..markup import markdown_table
+from ..markup import counted, markdown_table
 
 _SHOWN_DISHES = 30
 
@@ -30,10 +30,6 @@ class Row(NamedTuple):
     def basis(self) -> str:
         """Such as "4 photos, 95% interval 51 to 100"."""
         return counted(self.photos, "photo") + (f", 95% interval {self.interval_text}" if self.interval else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def wilson_interval(share: float, count: int) -> tuple[float, float]:

@@ -9,8 +9,8 @@ from huggingface_hub import DatasetCardData, EvalResult, ModelCardData
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
-from ..evaluation.summary import as_markdown, counted, coverage, rows
-from ..markup import plain_markdown
+from ..evaluation.summary import as_markdown, coverage, rows
+from ..markup import counted, plain_markdown
 from ..model.spec import HeadSpec
 from ..runtime.backbone import read_json
 from ..runtime.checkpoint import RECORD
@@ -59,7 +59,7 @@ def write_cookbook_card(folder: Path, book: "Cookbook", repo: str) -> None:
     files = [{"config_name": "default", "data_files": "recipes.parquet"}]
     parts = [
         "# A dishlens cookbook",
-        f"{len(book):,} recipes, {len(book.photo_rows):,} of them with a photo, indexed for search by dishlens.",
+        f"{counted(len(book), 'recipe')}, {len(book.photo_rows):,} of them with a photo, indexed by dishlens.",
         _code(f"dishlens demo --cookbook {repo}", "sh"),
         "The recipes and photos remain their authors'. This card grants no licence to them.",
     ]

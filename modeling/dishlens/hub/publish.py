@@ -13,6 +13,7 @@ from ..cookbook.book import Cookbook
 from ..cookbook.fit import check_fit
 from ..cookbook.joining import Source, as_sources, is_own, is_starter, open_cookbook, starter_folder
 from ..errors import DishLensError
+from ..markup import counted
 from ..ownership import files_in
 from ..runtime.checkpoint import COOKBOOK, Checkpoint
 from ..runtime.keys import digest, file_digest
@@ -162,7 +163,7 @@ def _notes(
     checkpoint: Checkpoint | None, book: Cookbook | None, served: Repository | None, space: bool
 ) -> Iterator[str]:
     if book is not None and served:
-        holds = f"{len(book):,} recipes and {len(book.photo_rows):,} photos"
+        holds = f"{counted(len(book), 'recipe')} and {counted(len(book.photo_rows), 'photo')}"
         origin = ", including some from the training data" if book.manifest.get("from_training") else ""
         yield f"The {'Space serves the ' if space else ''}cookbook {served.name}: {holds}{origin}."
     elif space:

@@ -14,7 +14,7 @@ import torch
 from ..data import PhotoData, load_photos, near_copies
 from ..data.examples import Examples
 from ..data.listing import SPLITS, some
-from ..evaluation.summary import counted
+from ..markup import counted
 from ..runtime.tower import Runtime
 from .held_out import Opinions, held_out_opinions
 from .settings import Settings

@@ -5,8 +5,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from ..data import PhotoData, open_photo
-from ..evaluation.summary import as_markdown, counted, coverage, rows, share_row
-from ..markup import markdown_table, plain_markdown
+from ..evaluation.summary import as_markdown, coverage, rows, share_row
+from ..markup import counted, markdown_table, plain_markdown
 from .audit import Suspect
 
 REPORT, CURVES, PICTURES = "report.md", "curves.png", "suspects"

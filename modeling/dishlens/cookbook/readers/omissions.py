@@ -19,12 +19,12 @@ class Omissions:
         if len(self.columns) > 10:
             rest = dict.fromkeys(name for names in list(self.columns.values())[10:] for name in names)
             lines.append(f"Columns not used in {len(self.columns) - 10:,} more tables: {some(list(rest))}.")
-        lines += counted("Without their photo", self.photos)
-        lines += counted("Without a recipe that they are made from", sorted(self.components))
-        return lines + counted("Files whose text before the first recipe is not used", sorted(self.introductions))
+        lines += listed("Without their photo", self.photos)
+        lines += listed("Without a recipe that they are made from", sorted(self.components))
+        return lines + listed("Files whose text before the first recipe is not used", sorted(self.introductions))
 
 
-def counted(what: str, items: Sequence[str]) -> list[str]:
+def listed(what: str, items: Sequence[str]) -> list[str]:
     """One line that counts the items and names the first, or none."""
     return [f"{what}: {len(items):,} ({some(items, 5)})"] if items else []
 

@@ -13,6 +13,7 @@ from dishlens.data.examples import Examples
 from dishlens.evaluation.items import backbone_outputs
 from dishlens.evaluation.scoring import right_answers
 from dishlens.runtime.checkpoint import Checkpoint
+from dishlens.runtime.keys import digest
 from dishlens.runtime.text import TextEncoder
 from dishlens.runtime.tower import Runtime
 from dishlens.training.targets import Split
@@ -56,12 +57,15 @@ class HeldOut:
         self.split, self.right = cache(self._split), cache(self._right)
         self.outputs = cache(self._outputs)
 
-    def _outputs(self, name: str) -> list[list[torch.Tensor]]:
-        """The vector and the patches of each whole photo. They are kept in benchmarks/work."""
-        path = WORK / f"patches-{self.checkpoint.backbone.tower(Runtime()).output_key}-{name}-{self.part}.pt"
+    def _outputs(self, name: str, dishes: tuple[str, ...] = ()) -> list[list[torch.Tensor]]:
+        """The vector and the patches of each whole photo, or of each of these dishes. They are kept in benchmarks/work."""
+        tower, which = self.checkpoint.backbone.tower(Runtime()), f"-{digest(dishes)[:8]}" if dishes else ""
+        path = WORK / f"patches-{tower.output_key}-{name}-{self.part}{which}.pt"
         if not path.exists():
             WORK.mkdir(exist_ok=True)
-            found = backbone_outputs(self.checkpoint, whole_photos(self.data, name, self.part), Runtime())
+            photos = whole_photos(self.data, name, self.part).dataset
+            some = photos.filter(lambda dish: dish in dishes, input_columns="category", keep_in_memory=True)
+            found = backbone_outputs(self.checkpoint, some if dishes else photos, Runtime())
             torch.save([[features.clone(), patches.half()] for features, patches in found], path)
         return torch.load(path, weights_only=True)
 

@@ -1,4 +1,4 @@
-"""The weights of `ItemScorer`, from the validation photos of trays and everyday."""
+"""The weights of `ItemScorer`, from the validation photos of trays, everyday and recipes5k."""
 
 import numpy as np
 import torch
@@ -30,8 +30,14 @@ INVISIBLE = (
     ),
     *("cornstarch", "ginger", "oyster sauce", "fish sauce", "soy sauce", "cumin", "baking powder"),
 )
+# Dishes of recipes5k that are served alone, with foods on top that can be told apart.
+WITH_TOPPINGS = (
+    *("bibimbap", "pad thai", "ramen", "pho", "paella", "pizza", "nachos", "poutine", "fried rice", "risotto", "tacos"),
+    *("caesar salad", "greek salad", "beet salad", "caprese salad", "ceviche", "bruschetta", "huevos rancheros"),
+    *("spaghetti bolognese", "gnocchi", "mussels", "waffles", "pancakes", "cheesecake", "miso soup", "hamburger"),
+)
 MIDDLE = (0.25, 0.25, 0.75, 0.75)
-SECOND_ITEMS = 0.21  # The share of everyday photos that may get one. Many do show a side dish.
+SECOND_ITEMS = 0.19  # The share of everyday photos that may get one. Many do show a side dish.
 UNBOXED_WEIGHT = 0.3  # Of the other groups on a tray, where many foods have no box.
 INDIAN_PLATE_WEIGHT = 3  # They are few, and stand for a dish with a side or two.
 
@@ -65,6 +71,8 @@ def choose_item_weights(held_out: HeldOut) -> None:
         examples += [(x, at in best, weight if at in best else UNBOXED_WEIGHT) for at, x in enumerate(groups.features)]
     everyday = [(own := reader.windows(*outputs), reader.groups(own)) for outputs in held_out.outputs("everyday")]
     examples += [(x, False, 1) for _, groups in everyday for x in groups.features[1:]]
+    for outputs in held_out.outputs("recipes5k", WITH_TOPPINGS):
+        examples += [(x, False, 1) for x in reader.groups(reader.windows(*outputs)).features[1:]]
     _fit(scorer, "item", ITEM_FEATURES, examples)
 
     low, high = float(scorer.item_bias) - 2, float(scorer.item_bias) + 4

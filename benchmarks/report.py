@@ -128,7 +128,7 @@ def meals(found: dict[str, Any]) -> list[str]:
         of their food. Some foods have no box, and some `everyday` photos do show a side dish. The strongest region of
         a boxed food's LIME map lies in its box for {maps["in_box"]:.0%} of {maps["maps"]} maps, on {maps["photos"]}
         photos of several foods; by chance it would for {maps["by_chance"]:.0%}. The items' few weights were chosen on
-        the validation photos of both sets. The ingredient figures on this page are of the whole photo's dish, without
+        validation photos. The ingredient figures on this page are of the whole photo's dish, without
         the other items."""),
     ]
 

@@ -54,7 +54,7 @@ def evaluate(
         meals = Examples.read(
             next(iter(whole.splits.values())).filter(bool, input_columns="boxes", keep_in_memory=True)
         )
-        items = find_items(checkpoint, backbone_outputs(checkpoint, meals, runtime))
+        items = find_items(checkpoint, backbone_outputs(checkpoint, meals.dataset, runtime))
         result["items"] = score_items(checkpoint.spec, meals.rows, items)
     if against is not None:
         other = score_model(Checkpoint.load(against), examples, runtime)

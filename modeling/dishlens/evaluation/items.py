@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import datasets
 import numpy as np
 import torch
 from tqdm import tqdm
 
 from ..data.checking import open_photo
-from ..data.examples import Examples
 from ..model.answer import Prediction, describe
 from ..model.meal import Meal, MealReader
 from ..model.spec import HeadSpec
@@ -20,10 +20,12 @@ from .scoring import right_answers
 Found = list[dict[str, Any]]  # One photo's `items`.
 
 
-def backbone_outputs(checkpoint: Checkpoint, examples: Examples, runtime: Runtime) -> Iterator[Sequence[torch.Tensor]]:
+def backbone_outputs(
+    checkpoint: Checkpoint, photos: datasets.Dataset, runtime: Runtime
+) -> Iterator[Sequence[torch.Tensor]]:
     """Each photo's vector, and its patches if there are any. Those are too large for the feature cache."""
     tower, pixels = checkpoint.backbone.tower(runtime), checkpoint.backbone.pixels
-    for rows in batched(tqdm(examples.dataset, "Finding the foods", disable=None, delay=1), tower.batch_size):
+    for rows in batched(tqdm(photos, "Finding the foods", disable=None, delay=1), tower.batch_size):
         images = np.stack([pixels.resize(open_photo(row, pixels.min_side)) for row in rows])
         yield from zip(*tower.outputs(images), strict=True)
 

@@ -199,11 +199,10 @@ def ablations(data: Path) -> dict[str, Any]:
         micro_f1: {
             "ingredients' names": {"ingredient_name_scale": 0},
             "dish links": dict.fromkeys((f"crf.{one}_link_logit" for one in ("recipe", "photo", "stated")), -30),
-            "couplings": {"crf.coupling_weight": 0},
         },
         reciprocal_rank: {
             name.replace("_", " "): {f"ranker.{name}_weight": 0}
-            for name in ("title", "dish_title", "dish", "ingredient_name", "ingredient", "projection")
+            for name in ("title", "dish_title", "dish", "ingredient_name", "projection")
         },
     }
     found: dict[str, Any] = {}

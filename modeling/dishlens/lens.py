@@ -99,8 +99,10 @@ class DishLens:
     def embed(self, photos: Any) -> np.ndarray:
         """The backbone's vector: (feature_size) for one photo, and (photos, feature_size) for several."""
         many = is_batch(photos)
-        rows = _all_or_error(self._embedded(photos if many else [photos]), many)
-        features = np.array([row.features.numpy() for row in rows], np.float32).reshape(-1, self.spec.feature_size)
+        found = self._embedded(photos if many else [photos])
+        # The patches are let go as they come.
+        rows = _all_or_error(((photo, one.features if isinstance(one, _Seen) else one) for photo, one in found), many)
+        features = np.array([row.numpy() for row in rows], np.float32).reshape(-1, self.spec.feature_size)
         return features if many else features[0]
 
     def stream(
@@ -149,10 +151,8 @@ class DishLens:
             return []
         probabilities, items = ingredient_probabilities(self.heads, prediction, () if box else meal.items)
         known = torch.zeros(len(labels)) if corrections.ingredients is None else corrections.ingredients
-        staples, rows = (
-            set(self.spec.staples),
-            torch.stack([*probabilities, self.heads.label_thresholds()[1], known], 1),
-        )
+        staples, thresholds = set(self.spec.staples), self.heads.label_thresholds()[1]
+        rows = torch.stack([*probabilities, thresholds, known], 1)
         states = [
             IngredientState(label, was, now, threshold, label in staples, int(correction), item)
             for label, (was, now, threshold, correction), item in zip(labels, rows.tolist(), items, strict=True)

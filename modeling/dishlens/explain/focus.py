@@ -60,7 +60,7 @@ class Focus:
                 return cls(heads, reader, main, everything, inferred=True)
         else:
             logits, inferred = dish_log_odds(heads, embeds, main.label), None
-            is_the_only_dish = len(scene.meal.items) == 1 and logits[-1] > 0
+            is_the_only_dish = len(scene.meal.items) == 1 and (logits[-1] > 0 or main.label == _dish(heads, out))
             if box or is_the_only_dish or logits[-1] >= logits.max():
                 return cls(heads, reader, main, everything)
         best = logits[:-1] >= logits.max() - NEARLY_AS_GOOD
@@ -98,14 +98,17 @@ def _column(heads: Heads, values: torch.Tensor, label: str) -> torch.Tensor:
     return values[:, heads.spec.ingredients.index(label)]
 
 
+def _dish(heads: Heads, out: HeadOutput) -> str:
+    return candidates(heads.spec, out.logits[0].softmax(0), 1, float(heads.kind_share))[0].label
+
+
 def likeliest(heads: Heads, out: HeadOutput, box: Box | None) -> Target:
     spec = heads.spec
     if out.food_logit is not None and out.food_logit <= 0:
         what = "that part of the photo" if box else "this"
         raise DishLensError(f"{what} does not look like food. Name a dish or an ingredient to explain it anyway.")
     if out.logits is not None:
-        return Target("dish", candidates(spec, out.logits[0].softmax(0), 1, float(heads.kind_share))[0].label)
+        return Target("dish", _dish(heads, out))
     staples = torch.tensor([name in spec.staples for name in spec.recipe_ingredients])
-    return Target(
-        "ingredient", spec.recipe_ingredients[int((heads.merge(out.ingredient_logits) - 1e4 * staples).argmax())]
-    )
+    best = int((heads.merge(out.ingredient_logits) - 1e4 * staples).argmax())
+    return Target("ingredient", spec.recipe_ingredients[best])

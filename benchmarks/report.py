@@ -148,8 +148,9 @@ def ablations(found: dict[str, Any]) -> list[str]:
         "### What each step adds",
         text("""`python benchmarks/accuracy.py DATA_FOLDER ablations` switches off one step at a time, on validation
         photos, and fits nothing again. "Others" are the three small cookbooks. The ranker's dish features
-        are there to bring the named dish's recipes forward, not the photo's own. Its ingredient features are all that a
-        model without a text tower has."""),
+        are there to bring the named dish's recipes forward, not the photo's own. Validation gave the couplings between
+        ingredients, and the ranker's refined ingredients, no weight in the default model. The couplings still carry
+        corrections, and the refined ingredients are all that a model without a text tower has."""),
     ]
     for key, title in titles.items():
         whole = found[key][""]
@@ -199,6 +200,22 @@ def speed(found: dict[str, Any], fast: dict[str, Any] | None) -> list[str]:
     return parts
 
 
+def commands(found: dict[str, Any]) -> list[str]:
+    models = ("built-in", "built-in-small")
+    rows = [
+        [f"`{name}`", f"{size} {'recipes' if name == 'index' else 'photos'}", *(ms(own[one][size]) for one in models)]
+        for name, own in found.items()
+        if name != "machine"
+        for size in own[models[0]]
+    ]
+    return [
+        "### Each command",
+        text("""`python benchmarks/commands.py DATA_FOLDER` times one run of each from start to end, with no vectors in
+        the cache. `pipeline` is a program that loads an exported model with transformers alone."""),
+        table(["Command", "Input", *(f"`{one}`" for one in models)], rows, 2),
+    ]
+
+
 def faithfulness(found: dict[str, Any]) -> list[str]:
     rows = [
         [
@@ -206,19 +223,28 @@ def faithfulness(found: dict[str, Any]) -> list[str]:
             f"{own['ours']:.3f}",
             f"{own['stock']:.3f}",
             f"{own['ours'] / own['stock']:.0%}",
-            f"{own['between_seeds']:.2f}",
+            f"{own['first'] / own['stock']:.0%}",
         ]
         for kind in ("dish", "ingredient")
         for own in [found[kind]]
     ]
     return [
         "### LIME's faithfulness",
-        text(f"""`python benchmarks/lime_quality.py DATA_FOLDER`, on {found["photos"]} {found["split"]} photos with
-        {found["dish"]["regions"]:.0f} regions on average. {found.get("model", "")} Faithfulness is insertion less
-        deletion: the area under the label's probability as regions are shown, best first, less the area as they are
-        hidden. All methods share the regions, and ask the whole model on the fast runtime. Agreement is the
-        correlation of two seeds' weights."""),
-        table(["Label", f"Ours, {found['samples']} samples", "Stock, 1,000", "Ours of stock", "Agreement"], rows),
+        text(f"""`python benchmarks/lime_quality.py DATA_FOLDER {found["split"]} {found["photos"]}`, on photos with
+        {found["dish"]["regions"]:.0f} regions on average. Faithfulness is insertion less
+        deletion: the area under the explained score's probability as regions are shown, best first, less the area as they are
+        hidden. All methods share the regions, and ask the whole model on the fast runtime. With so few photos, the shares are
+        rough."""),
+        table(
+            [
+                "Label",
+                f"Ours, {found['samples']['ours']} samples",
+                "Stock, 1,000",
+                "Ours of stock",
+                f"The first map, {found['samples']['first']} samples",
+            ],
+            rows,
+        ),
     ]
 
 
@@ -326,6 +352,7 @@ def main() -> None:
         *ablations(accuracy["ablations"]),
         *menus(results("menus")),
         *speed(results("speed"), accuracy.get("fast_path")),
+        *commands(results("commands")),
         *faithfulness(results("speed")["faithfulness"]),
         *search(results("search")),
         *load(results("load")),

@@ -71,6 +71,14 @@ def test_one_photo_in_any_form_gives_its_files_answer(form, lens, analyse, photo
     assert analyse(ONE[form](photo)) == analyse(photo)
 
 
+def test_the_pipeline_answers_alike_in_bfloat16(analyse, photo, monkeypatch):
+    exact = analyse(photo)
+    monkeypatch.setattr(type(analyse), "_gains_from_bfloat16", True)
+    rounded = analyse(photo)
+    assert rounded != exact and rounded["items"][0]["label"] == exact["items"][0]["label"]
+    assert rounded["categories"][0]["score"] == pytest.approx(exact["categories"][0]["score"], abs=0.02)
+
+
 def test_an_open_file_keeps_its_name_and_can_be_used_again(lens, analyse, photo):
     with photo.open("rb") as file:
         assert lens(file) == lens(photo) and analyse(file) == analyse(photo)

@@ -12,6 +12,7 @@ from .inputs import is_batch
 from .meal import Meal, MealReader
 
 TASK = "dish-analysis"
+WORTH_BFLOAT16 = 10_000_000  # Parameters.
 _OPTIONS = ("top_categories", "top_ingredients", "assume_food")
 
 
@@ -45,8 +46,16 @@ class DishAnalysisPipeline(Pipeline):
 
     def _forward(self, inputs: Any, **kwargs: Any) -> dict[str, torch.Tensor]:
         backbone = self.model.backbone
-        outputs = embed_with_patches(backbone, inputs["pixel_values"].to(next(backbone.parameters()).dtype))
-        return dict(zip(("features", "patches"), outputs, strict=False))
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._gains_from_bfloat16):
+            outputs = embed_with_patches(backbone, inputs["pixel_values"].to(next(backbone.parameters()).dtype))
+        return {name: output.float() for name, output in zip(("features", "patches"), outputs, strict=False)}
+
+    @property
+    def _gains_from_bfloat16(self) -> bool:
+        """A CPU that has instructions for it runs a real backbone about twice as fast, at a cosine of 0.9999."""
+        weights, cpu = list(self.model.backbone.parameters()), getattr(torch.cpu, "get_capabilities", dict)()
+        is_plain = self.device.type == "cpu" and weights[0].dtype == torch.float32
+        return is_plain and bool(cpu.get("avx512_bf16")) and sum(map(torch.numel, weights)) >= WORTH_BFLOAT16
 
     def postprocess(self, outputs: dict[str, torch.Tensor], **options: Any) -> dict[str, Any]:
         heads = self.model.heads

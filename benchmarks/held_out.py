@@ -58,7 +58,7 @@ class HeldOut:
         self.outputs = cache(self._outputs)
 
     def _outputs(self, name: str, dishes: tuple[str, ...] = ()) -> list[list[torch.Tensor]]:
-        """The vector and the patches of each whole photo, or of each of these dishes. They are kept in benchmarks/work."""
+        """The vector and the patches of each whole photo, or of each of these dishes. They are kept in `WORK`."""
         tower, which = self.checkpoint.backbone.tower(Runtime()), f"-{digest(dishes)[:8]}" if dishes else ""
         path = WORK / f"patches-{tower.output_key}-{name}-{self.part}{which}.pt"
         if not path.exists():

@@ -231,10 +231,9 @@ def faithfulness(found: dict[str, Any]) -> list[str]:
     return [
         "### LIME's faithfulness",
         text(f"""`python benchmarks/lime_quality.py DATA_FOLDER {found["split"]} {found["photos"]}`, on photos with
-        {found["dish"]["regions"]:.0f} regions on average. Faithfulness is insertion less
-        deletion: the area under the explained score's probability as regions are shown, best first, less the area as they are
-        hidden. All methods share the regions, and ask the whole model on the fast runtime. With so few photos, the shares are
-        rough."""),
+        {found["dish"]["regions"]:.0f} regions on average. Faithfulness is insertion less deletion: the area under the
+        explained score's probability as regions are shown, best first, less the area as they are hidden. All methods
+        share the regions, and ask the whole model on the fast runtime. With so few photos, the shares are rough."""),
         table(
             [
                 "Label",

@@ -83,7 +83,12 @@ class LabelLookup:
         return self.spec.ingredient_index[name]
 
 
+def similar(text: str, known: Iterable[str]) -> list[str]:
+    """The names that a misspelt one may mean, the likeliest first."""
+    return difflib.get_close_matches(text[:100].lower(), list(known), 3)
+
+
 def _unknown(text: str, kind: str, known: Iterable[str]) -> DishLensError:
-    close = difflib.get_close_matches(text[:100].lower(), list(known), 3)
+    close = similar(text, known)
     hint = f" Did you mean {' or '.join(map(repr, dict.fromkeys(close)))}?" if close else ""
     return DishLensError(f"this model knows no {kind} named {text[:100]!r}.{hint}")

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 import tiny
 from dishlens import DishLensError
 from dishlens.hub import folders
-from dishlens.hub.examples import MAX_EXAMPLES, own_examples, write_examples
+from dishlens.hub.examples import MAX_EXAMPLES, OPEN_EXAMPLES, own_examples, write_examples
 from dishlens.hub.publish import publish
 from dishlens.hub.space_settings import demo_arguments
 
@@ -30,7 +30,7 @@ def test_the_card_and_pins_suit_a_space():
 
 
 def test_every_open_example_has_its_credit():
-    photos = tomllib.loads(folders.OPEN_EXAMPLES.read_text(encoding="utf-8"))["photo"]
+    photos = tomllib.loads(OPEN_EXAMPLES.read_text(encoding="utf-8"))["photo"]
     assert len({photo["name"] for photo in photos}) == 8
     assert all(p["author"] and p["page"] and re.match("CC0|CC BY|Public domain", p["licence"]) for p in photos)
 
@@ -81,7 +81,7 @@ def test_open_examples_are_fetched_and_any_that_fail_are_left_out(hub, tiny_mode
     hub.add("open/photos", {"good": photo.read_bytes(), "page": b"<html>"})
     entry = '[[photo]]\nname="{0}"\naddress="{1}/open/photos/resolve/main/{0}"\npage="p"\nauthor="Mai"\nlicence="CC0"\n'
     (tmp_path / "list.toml").write_text("".join(entry.format(name, hub.address) for name in ("gone", "good", "page")))
-    monkeypatch.setattr(folders, "OPEN_EXAMPLES", tmp_path / "list.toml")
+    monkeypatch.setattr("dishlens.hub.examples.OPEN_EXAMPLES", tmp_path / "list.toml")
     options = {"model": tiny_model, "cookbook": tiny_model / "cookbook", "space": "cook/page"}
     for _ in range(2):  # The second time none can be had, and the Space keeps those that it has.
         publish("cook/menu", **options)

@@ -68,6 +68,7 @@ def _shared(command: argparse.ArgumentParser, *names: str) -> None:
 
 def _demo(command: argparse.ArgumentParser) -> None:
     _shared(command, "model", "cookbook", "examples", "device", "no-fast")
+    command.add_argument("--fetch-examples", action="store_true", help="download openly licensed photos to click")
     command.add_argument("--port", type=int, metavar="N", help="default: 7860, or the next free one")
     command.add_argument("--host", help="the address to listen on (default: this machine only)")
     command.add_argument("--open", action="store_true", dest="open_browser", help="open the page in a browser")

@@ -34,7 +34,12 @@ def _lens(model: str | None, cookbook: list[str] | None, device: str | None, fas
 
 def demo(model: str | None, cookbook: list[str] | None, device: str | None, fast: bool, **options: Any) -> None:
     from ..demo import serve, zero_gpu
+    from ..hub.examples import cached_open_examples
 
+    if options.pop("fetch_examples"):
+        if options["examples"]:
+            raise DishLensError("expected either --examples or --fetch-examples, found both")
+        options["examples"] = cached_open_examples()
     serve(_lens(model, cookbook, "cpu" if zero_gpu.ACTIVE else device, fast), **options)
 
 

@@ -3,9 +3,11 @@
 import importlib
 import os
 import signal
+import sys
 import threading
 import time
 import webbrowser
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,10 +18,9 @@ from starlette.middleware import Middleware
 from ..errors import DishLensError
 from ..lens import DishLens
 from . import limits, views, zero_gpu
-from .endpoints import build
-from .examples import load_examples
+from .blocks import build
 from .guard import Guard
-from .uploads import own_uploads
+from .uploads import private_uploads
 
 
 def serve(
@@ -29,9 +30,10 @@ def serve(
     port: int | None = None,
     host: str | None = None,
     open_browser: bool = False,
+    extra: Callable[[], object] | None = None,
 ) -> None:
-    """Serve the page until interrupted."""
-    with Page(lens, examples=examples, port=port, host=host) as page:
+    """Serve a `Page` until interrupted."""
+    with Page(lens, examples=examples, port=port, host=host, extra=extra) as page:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # Leave in order, which deletes the uploads.
         print(f"dishlens is at {page.url} (Ctrl+C stops it)", flush=True)
@@ -48,16 +50,31 @@ def listening_address(host: str | None) -> str:
 class Page:
     """The page, served from a background thread at `url` until it is closed.
 
-    Without a `port`, it takes the first free one from GRADIO_SERVER_PORT or 7860.
+    Without a `port`, it takes the first free one from GRADIO_SERVER_PORT or 7860. `extra` is called inside the
+    page's `gr.Blocks`, to add components below it.
     """
 
     def __init__(
-        self, lens: DishLens, *, examples: str | Path | None = None, port: int | None = None, host: str | None = None
+        self,
+        lens: DishLens,
+        *,
+        examples: str | Path | None = None,
+        port: int | None = None,
+        host: str | None = None,
+        extra: Callable[[], object] | None = None,
     ) -> None:
         if port is not None and not 0 < port < 65536:
             raise DishLensError(f"expected a port from 1 to 65535, found {port}")
-        self.uploads, self.host = own_uploads(), listening_address(host)
-        self.blocks = build(lens, load_examples(examples, lens.cookbook), self.uploads)
+        # Gradio otherwise keeps past requests, and tabulates them after each one, for a dashboard that is shut here.
+        os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
+        os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
+        self.uploads, self.host, self._has_extra = private_uploads(), listening_address(host), extra is not None
+        earlier = set(self.uploads.folder.rglob("*"))
+        with build(lens, examples=examples) as self.blocks:
+            if extra:
+                extra()
+            gr.HTML(views.text("privacy"), apply_default_css=False, js_on_load=None)
+        self._own_files = set(self.uploads.folder.rglob("*")) - earlier  # Such as an added component's first value.
         zero_gpu.keep_on_the_cpu(lens)
         _warm_up(lens)
         try:
@@ -80,22 +97,22 @@ class Page:
 
     def _sweep_on_schedule(self) -> None:
         while not self._closed.wait(limits.SWEEP_SECONDS):
-            deleted = self.uploads.sweep()
-            for names in self.blocks.temp_file_sets:  # Gradio otherwise remembers every file's name for good.
-                names.difference_update(deleted)
+            self.uploads.sweep(keep=self._own_files)
 
     def _settings(self) -> dict[str, Any]:
         """Whatever could open a port or a connection is set here, so that no GRADIO_ variable turns it on."""
-        styles = "".join((views.HERE / name).read_text("utf-8") for name in ("page.css", "results.css"))
         theme = gr.themes.Base(
-            primary_hue="orange", neutral_hue="stone", font=["system-ui", "sans-serif"], font_mono=["monospace"]
-        ).set(body_background_fill="#faf7f2", body_background_fill_dark="#161412")
+            primary_hue="orange",
+            neutral_hue="stone",
+            font=["Helvetica Neue", "Arial", "sans-serif"],
+            font_mono=["monospace"],
+        ).set(body_background_fill="#faf7f2", body_background_fill_dark="#161412", body_text_color_subdued="#6b6156")
         return {
-            "app_kwargs": {"middleware": [Middleware(Guard, self.uploads)]},
+            "app_kwargs": {"middleware": [Middleware(Guard, self.uploads, self._has_extra)]},
+            "css": ".gradio-container .app { padding: 0 !important } footer .divider { display: none }",
             "enable_monitoring": False,
-            "favicon_path": views.HERE / "icon.svg",
+            "favicon_path": views.HERE / "templates" / "icon.svg",
             "footer_links": ["api"],
-            "head": f"<style>{styles}</style>",
             "inline": False,
             "max_file_size": limits.UPLOAD_MB * 10**6,
             "mcp_server": False,
@@ -106,7 +123,8 @@ class Page:
             "run_history": False,
             "share": False,
             "ssr_mode": False,
-            "state_session_capacity": 4 * limits.QUEUE,
+            # The page has no `gr.State`, but added components may.
+            **({} if self._has_extra else {"state_session_capacity": limits.REMEMBERED_VISITS}),
             "theme": theme,
         }
 

@@ -1,40 +1,29 @@
-"""Results as HTML. The templates escape every value, so users' text stays text."""
+"""The templates. They escape every value, so users' text stays text."""
 
 import base64
 import io
+import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 from PIL import Image
 
-from ..analysis import Analysis
-from ..cookbook.recipe import Recipe
-from ..lens import DishLens
-from ..nutrition import DISCLAIMER, nutrition_of, scale
+from ..nutrition import DISCLAIMER
 from ..nutrition.scaling import MAX_SERVINGS
-from . import limits
-
-if TYPE_CHECKING:
-    from .examples import Example
+from . import limits, recipe_export
 
 HERE = Path(__file__).parent
-BARS = 12  # The likeliest ingredients shown, besides any that the CRF or the visitor put in or took out.
 
 
-@dataclass(frozen=True)
-class Bar:
-    """One ingredient. `change` is None where it is under the threshold both times. `evidence` is 1, -1 or 0."""
+def render(template: str, **values: Any) -> str:
+    return _templates.get_template(f"{template}.html").render(values).strip()
 
-    label: str
-    before: float
-    after: float
-    change: str | None
-    staple: bool
-    evidence: int
+
+def text(name: str, **values: Any) -> str:
+    """One of the parts of the page that never change."""
+    return str(getattr(_templates.get_template("texts.html").make_module(values), name)()).strip()
 
 
 def data_uri(photo: Image.Image | bytes) -> str:
@@ -51,76 +40,35 @@ def link_host(address: str | None) -> str | None:
     return found[1] if found else None
 
 
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 _templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(HERE), autoescape=True, undefined=jinja2.StrictUndefined, auto_reload=False
+    loader=jinja2.FileSystemLoader(HERE / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
-_templates.filters.update(data_uri=data_uri, link_host=link_host, percent="{:.0%}".format)
-_templates.filters["number"] = lambda value: f"{value:,.1f}".removesuffix(".0")
-_templates.tests["number_or_range"] = re.compile(r"[\d.]+(?: ?(?:[-–—~]|to|or) ?[\d.]+)?").fullmatch
-_templates.globals.update(DISCLAIMER=DISCLAIMER, MAX_SERVINGS=MAX_SERVINGS)
-
-
-def shell(lens: DishLens, examples: Sequence["Example"], events: dict[str, int]) -> str:
-    """The page before any photo."""
-    html = _templates.get_template("page.html").render(
-        spec=lens.spec, book=lens.cookbook, methods=_methods(lens), examples=examples, events=events, limits=limits
-    )
-    return html.replace("{", "&#123;")  # gr.HTML reads braces as a template.
-
-
-def results(lens: DishLens, analysis: Analysis, options: dict[str, Any]) -> dict[str, Any]:
-    """The panels' HTML, the corrections under the model's own names, and what a map could explain."""
-    parts, book, dish = _parts(), lens.cookbook, options.get("dish")
-    bars = _bars(lens, analysis, options)
-    cards = [(match, recipe := book[match.row], nutrition_of(recipe, book.vocabulary)) for match in analysis.recipes]
-    # A chosen dish leaves the others no score, so the candidates are those from before the choice.
-    candidates = (
-        lens.revise(analysis, **options | {"dish": None, "assume_food": True}, top_recipes=0) if dish else analysis
-    )
-    return {
-        "panels": {
-            "dish": str(parts.dish(candidates, dish)),
-            "ingredients": str(parts.ingredients(bars)),
-            "recipes": str(parts.above_recipes(analysis) + parts.recipes(cards, lens.spec.staples, bool(bars))),
-        },
-        "dish": dish,
-        "present": [bar.label for bar in bars if bar.evidence > 0],
-        "absent": [bar.label for bar in bars if bar.evidence < 0],
-        "targets": {
-            "dish": [one.label for one in candidates.categories],
-            "ingredient": [bar.label for bar in sorted(bars, key=lambda bar: bar.staple)],
-        },
-    }
-
-
-def amounts(recipe: Recipe, servings: float) -> str:
-    """A card's ingredient lines for that many servings."""
-    scaled = scale(recipe, servings)
-    return str(_parts().amounts(scaled, scaled != recipe))
-
-
-def _parts() -> Any:
-    return _templates.get_template("results.html").module
-
-
-def _bars(lens: DishLens, analysis: Analysis, options: dict[str, Any]) -> list[Bar]:
-    """In the order of the photo's own scores, so that ticking one does not shuffle the rest."""
-    changes, bars, room = {one.label: one.change for one in analysis.refined}, [], BARS
-    for one in lens.ingredient_scores(analysis, **options):
-        if room > 0 or one.label in changes or one.correction:
-            bars.append(Bar(one.label, one.before, one.after, changes.get(one.label), one.staple, one.correction))
-            room -= not one.staple
-    return bars
-
-
-def _methods(lens: DishLens) -> dict[str, str]:
-    """The search methods that this model and cookbook allow."""
-    ingredients, photos = bool(lens.spec.ingredients), len(lens.cookbook.photo_rows) > 0
-    methods = (
-        ("default", "Best match", True),
-        ("text", "Recipe text", lens.checkpoint.text is not None),
-        ("ingredients", "Ingredients", ingredients),
-        ("photo", "Recipe photo", photos),
-        ("fusion", "Ingredients and photo", ingredients and photos),
-    )
-    return {method: name for method, name, possible in methods if possible}
+_templates.filters.update(
+    counted=_counted,
+    data_uri=data_uri,
+    link_host=link_host,
+    listed=_listed,
+    number=lambda value: f"{value:,.1f}".removesuffix(".0"),
+    percent="{:.0%}".format,
+    yield_of=recipe_export.yield_of,
+)
+_templates.globals.update(
+    action=lambda kind, **fields: json.dumps({"kind": kind, **fields}),  # For a button's data-action. See `Action`.
+    limits=limits,
+    DISCLAIMER=DISCLAIMER,
+    MAX_SERVINGS=MAX_SERVINGS,
+    NUTRIENTS=recipe_export.NUTRIENTS,
+)

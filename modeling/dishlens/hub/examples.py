@@ -10,10 +10,13 @@ from ..cookbook.recipe import Recipe
 from ..errors import DishLensError
 from ..model.photos import PHOTO_SUFFIXES, PhotoError, PhotoSource, load_photo
 from ..runtime.backbone import read_json
+from ..storage import cache_folder, staged
+from .package import TOP
 
 log = logging.getLogger(__name__)
 
 CREDITS = "credits.json"
+OPEN_EXAMPLES = TOP / "space_config" / "examples.toml"
 MAX_EXAMPLES = 12  # As many as the page shows.
 LONGEST_SIDE = 1280
 
@@ -40,9 +43,9 @@ def own_examples(folder: Path) -> list[Example]:
     return [(file.stem, file, credits.get(file.name)) for file in files]
 
 
-def open_examples(listing: Path) -> list[Example]:
-    """Download the openly licensed photos that `listing` names. Any that cannot be had is left out, with a warning."""
-    photos = tomllib.loads(listing.read_text(encoding="utf-8"))["photo"]
+def open_examples() -> list[Example]:
+    """Download the openly licensed photos. Any that cannot be had is left out, with a warning."""
+    photos = _open_photos()
     log.info("Downloading %d openly licensed example photos. --examples DIR uses your own instead.", len(photos))
     wanted = (Recipe(id=one["name"], title=one["name"], ingredients=(), photo_url=one["address"]) for one in photos)
     return [
@@ -50,6 +53,23 @@ def open_examples(listing: Path) -> list[Example]:
         for one, got in zip(photos, with_fetched_photos(wanted), strict=True)
         if isinstance(got, Recipe) and got.photo
     ]
+
+
+def cached_open_examples() -> Path | None:
+    """A folder of the openly licensed photos, or None if none can be had. They are downloaded until it has them all."""
+    folder = cache_folder() / "examples" / "open"
+    held = len(read_credits(folder))
+    if held < len(_open_photos()) and len(fetched := open_examples()) > held:
+        with staged(folder.parent) as new:
+            write_examples(fetched, new / folder.name)
+    if not folder.is_dir():
+        log.warning("None of the example photos could be downloaded.")
+        return None
+    return folder
+
+
+def _open_photos() -> list[dict[str, str]]:
+    return tomllib.loads(OPEN_EXAMPLES.read_text(encoding="utf-8"))["photo"]
 
 
 def write_examples(examples: list[Example], folder: Path) -> None:

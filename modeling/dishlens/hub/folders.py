@@ -18,7 +18,6 @@ from .examples import Example, open_examples, write_examples
 from .package import PACKAGE, TOP
 from .space_settings import EXAMPLES, SETTINGS
 
-OPEN_EXAMPLES = TOP / "space_config" / "examples.toml"
 SPACE_PACKAGE = "modeling/dishlens"
 _PACKAGE_FILES = ("**/*.py", "demo/**/*.*", "assets/**/*.*")
 
@@ -66,7 +65,7 @@ def copy_index(source: Path, target: Path) -> None:
 def write_space(folder: Path, repo: str, settings: dict[str, str | None], examples: list[Example] | None) -> None:
     """`settings` names the `model` and the `cookbook`. Without `examples`, the openly licensed ones are fetched."""
     folder.mkdir()
-    write_examples(open_examples(OPEN_EXAMPLES) if examples is None else examples, folder / EXAMPLES)
+    write_examples(open_examples() if examples is None else examples, folder / EXAMPLES)
     shutil.copyfile(TOP / "app.py", folder / "app.py")
     shutil.copyfile(TOP / "LICENSE", folder / "LICENSE")
     shutil.copyfile(TOP / "space_config" / "requirements.txt", folder / "requirements.txt")

@@ -1,0 +1,106 @@
+"""The Gradio app: the components of `Layout`, joined by events.
+
+Stock controls tell the page's script (scripts/page.js) what the visitor did. The script triggers `ask` with the visit
+and those actions, and then `draw` if the answer needs another map. It has at most one of each under way.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from ..lens import DishLens
+from . import limits
+from .answers import Answers
+from .api import Api
+from .examples import load_examples
+from .layout import Layout
+from .maps import Maps
+from .messages import BAD_INPUT, sentence
+from .uploads import MissingUploadError, Uploads
+from .visit import Filters, Question, Visit
+
+ANSWERS = {"concurrency_id": "answers", "concurrency_limit": 3}  # Two decode or search while one has the backbone.
+MAPS = {"concurrency_id": "maps", "concurrency_limit": 2}  # A photo's second map is quick, and need not wait.
+PRIVATE = {"api_visibility": "private"}
+
+
+def build(lens: DishLens, *, examples: str | Path | None = None) -> gr.Blocks:
+    """The page with `/analyze` and `/explain`, to launch, mount, or render inside another `gr.Blocks`.
+
+    `examples` is a folder of photos for visitors to click. Without it, they come from the cookbook.
+    """
+    uploads, photos = Uploads(), load_examples(examples, lens.cookbook)
+    deletion = (limits.SWEEP_SECONDS, 60 * limits.KEEP_MINUTES - 2 * limits.SWEEP_SECONDS)
+    with gr.Blocks(title="dishlens", analytics_enabled=False, fill_width=True, delete_cache=deletion) as blocks:
+        api, page = Api(lens, uploads), Layout(lens, photos)
+        gr.api(api.analyze, api_name="analyze", **ANSWERS)
+        gr.api(api.explain, api_name="explain", **MAPS)
+        _answer_questions(page, Answers(lens, photos, uploads), Maps(lens))
+        _report_actions(page)
+        _tell([blocks.load], "start")
+    return blocks.queue(max_size=limits.QUEUE, api_open=False)
+
+
+def _answer_questions(page: Layout, answers: Answers, maps: Maps) -> None:
+    filters = page.typed_filters | page.chosen_filters
+
+    def ask(event: gr.EventData, request: gr.Request, *values: Any) -> dict[Any, Any]:
+        reply = {"turn": event.turn}
+        try:
+            chosen = Filters.model_validate(dict(zip(filters, values, strict=True)))
+            answer = answers(Question.model_validate(event.question), chosen)
+        except BAD_INPUT as error:
+            return {page.reply: reply | {"problem": sentence(error), "is_missing": type(error) is MissingUploadError}}
+        visit = answer.visit
+        maps.want(request.session_hash, visit)
+        return {
+            page.reply: reply
+            | {"visit": visit.model_dump(mode="json"), "is_food": answer.is_food, "map": visit.map_key},
+            page.target: gr.update(choices=answer.targets, value=visit.target),
+            page.addition: gr.skip() if answer.not_added is None else answer.not_added,
+            **{page.panels[name]: html for name, html in answer.panels.items()},
+        }
+
+    def draw(event: gr.EventData, request: gr.Request) -> Iterator[str]:
+        progress = gr.Progress()
+
+        def report(done: int, total: int) -> None:
+            progress((done, total), "Hiding regions", unit="tries")
+
+        try:
+            visit = Visit.model_validate(event.visit)
+            yield from maps.draw(request.session_hash, visit, answers.photo_of(visit), report)
+        except BAD_INPUT as error:
+            raise gr.Error(sentence(error), print_exception=False) from None
+
+    outputs = [page.reply, page.target, page.addition, *page.panels.values()]
+    settings = {"trigger_mode": "always_last", **PRIVATE}
+    asked = page.root.ask(ask, list(filters.values()), outputs, show_progress="hidden", **ANSWERS, **settings)
+    drawn = page.root.draw(draw, None, page.map, show_progress_on=page.progress, **MAPS, **settings)
+    _tell([asked.success, asked.failure], "answered", page.reply)
+    _tell([drawn.success, drawn.failure], "drawn")
+
+
+def _report_actions(page: Layout) -> None:
+    _tell([page.choose.click], "choosePhoto")
+    _tell([page.camera.click], "openCamera")
+    _tell([page.examples.click], "takeExample", page.examples)
+    _tell([page.dish.input], "chooseDish", page.dish, outputs=page.dish)
+    _tell([page.target.input], "chooseTarget", page.target)
+    _tell([page.addition.submit, page.add.click], "add", page.addition)
+    _tell([box.input for box in page.typed_filters.values()], "typeFilter")
+    _tell([menu.change for menu in page.chosen_filters.values()], "chooseFilter")
+
+
+def _tell(listeners: list[Any], method: str, value: gr.Component | None = None, **options: Any) -> None:
+    """Call a method of the page's script with a component's value. This asks nothing of the server."""
+    for listen in listeners:
+        listen(
+            None,
+            value,
+            js=f"(value) => document.querySelector('#dishlens').script.{method}(value)",
+            **PRIVATE,
+            **options,
+        )

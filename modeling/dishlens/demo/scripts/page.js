@@ -1,0 +1,205 @@
+// One visitor's photo and choices, which live only here. blocks.py joins this script to Gradio's events.
+const TYPING_PAUSE_MS = 400;
+const INTERRUPTED = "dishlens-interrupted"; // In sessionStorage.
+
+let shown = null; // The photo of the answer on screen: { visit, file, map }.
+let arriving = null; // A newer photo, until it is answered or refused. It has no visit.photo while it uploads.
+let actions = []; // What the visitor has done since the last question.
+let photoCount = 0;
+let turn = 0;
+let typing = null;
+const waiting = {}; // For each of Gradio's events, what to call when it ends.
+
+// A function that runs `job` now or, if it is running, once more when it ends.
+function oneAtATime(job) {
+  let [isRunning, isWanted] = [false, false];
+  return async () => {
+    isWanted = true;
+    if (isRunning) return;
+    for (isRunning = true; isWanted; ) {
+      isWanted = false;
+      await job().catch(console.error);
+    }
+    isRunning = false;
+  };
+}
+
+function call(event, data) {
+  return new Promise((resolve) => {
+    waiting[event] = resolve;
+    trigger(event, data);
+  });
+}
+
+function complain(text, { canRetry = false } = {}) {
+  $("#problem span").textContent = text ?? "";
+  $("#problem").hidden = !text;
+  $("#retry").hidden = !canRetry;
+  if (text) $("#problem").scrollIntoView({ block: "nearest" });
+}
+
+function setArriving(photo) {
+  arriving = photo;
+  $("#working").textContent = !photo ? "" : photo.visit.photo === null ? "Sending the photo…" : "Looking at the photo…";
+  $("#results").inert = Boolean(photo); // What is clicked there would be about the photo before.
+}
+
+function begin(example, file) {
+  camera.close();
+  complain(null);
+  actions = [];
+  setArriving({ visit: { photo: example, number: ++photoCount }, file });
+  return arriving;
+}
+
+// False if the upload fails. Gradio then shows the reason.
+async function send(photo) {
+  const sent = await upload(new File([photo.file], props.photo_name)).catch(() => null);
+  if (sent) photo.visit.photo = sent.path;
+  return Boolean(sent);
+}
+
+async function takeFile(file) {
+  if (file.size > props.max_bytes) return camera.close(), complain(props.too_large);
+  const mine = begin(null, file);
+  const isSent = await send(mine);
+  if (arriving !== mine) return;
+  setArriving(isSent ? mine : null);
+  isSent ? ask() : complain("The photo could not be sent. Choose it again.");
+}
+
+// Null if no reply came.
+async function replyTo(photo, done) {
+  const mine = ++turn;
+  const reply = await call("ask", { turn: mine, question: { visit: photo.visit, actions: done, is_new: photo !== shown } });
+  return reply?.turn === mine ? reply : null;
+}
+
+const ask = oneAtATime(async () => {
+  const photo = arriving && arriving.visit.photo !== null ? arriving : shown;
+  if (!photo) return;
+  const done = actions.splice(0);
+  element.setAttribute("aria-busy", "true");
+  let reply = await replyTo(photo, done);
+  // The server deletes uploads, and loses them when it restarts.
+  if (reply?.is_missing && photo.file) reply = (await send(photo)) ? await replyTo(photo, done) : null;
+  element.removeAttribute("aria-busy");
+
+  const isLatest = photo === (arriving ?? shown);
+  if (reply?.visit) accept(photo, reply);
+  if (!isLatest) return;
+  setArriving(null);
+  // Recipes must not stand under filters that were not applied to them.
+  if (photo === shown) element.toggleAttribute("data-stale", !reply?.visit);
+  complain(reply ? reply.problem : "No answer came. The server may be busy.", { canRetry: !reply });
+  if (!reply) interrupt(photo, done);
+});
+
+function accept(photo, reply) {
+  if (photo !== shown) requestAnimationFrame(() => $("#map-frame").style.setProperty("--photo", `url(${$("#photo img").src})`));
+  shown = Object.assign(photo, { visit: reply.visit, map: reply.is_food ? reply.map : null });
+  element.dataset.state = reply.is_food ? "answered" : "not-food";
+  sessionStorage.removeItem(INTERRUPTED);
+  for (const { kind, text } of actions) showTick(text, kind); // Made while this answer was on its way.
+  requestAnimationFrame(restoreFocus);
+  if (showMap() !== "done") draw();
+}
+
+function interrupt(photo, done) {
+  $("#retry").onclick = () => {
+    if (photo !== shown) setArriving(photo);
+    act(...done);
+  };
+  keepForReload();
+}
+
+// Gradio reloads the page after a lost connection. The picture on screen then stands in for the file.
+function keepForReload() {
+  if (shown) sessionStorage.setItem(INTERRUPTED, JSON.stringify({ visit: shown.visit, picture: $("#photo img").src }));
+}
+
+async function resume() {
+  const kept = JSON.parse(sessionStorage.getItem(INTERRUPTED));
+  if (!kept) return;
+  sessionStorage.removeItem(INTERRUPTED);
+  photoCount = kept.visit.number;
+  setArriving({ visit: kept.visit, file: await (await fetch(kept.picture)).blob() });
+  ask();
+}
+
+// Show the map if it is the one that the answer needs, and return its state.
+function showMap() {
+  const figure = $("#map figure");
+  if (figure) figure.hidden = figure.dataset.map !== shown.map;
+  const state = !figure || figure.hidden ? "waiting" : "final" in figure.dataset ? "done" : "rough";
+  return ($("#map-frame").dataset.state = state);
+}
+
+const draw = oneAtATime(async () => {
+  const { visit, map } = shown;
+  if (!map || showMap() === "done") return;
+  await call("draw", { visit });
+  await new Promise(requestAnimationFrame);
+  if (shown.map !== map || showMap() === "done") return;
+  $("#map-frame").dataset.state = "failed";
+  keepForReload();
+});
+
+function act(...done) {
+  actions.push(...done);
+  ask();
+}
+
+function showTick(name, kind) {
+  const box = [...element.querySelectorAll("[data-ingredient]")].find((one) => one.dataset.ingredient === name);
+  if (kind === "tick" || kind === "untick") box?.setAttribute("aria-checked", kind === "tick");
+}
+
+listenForPhotos(takeFile);
+element.addEventListener("dishlens-action", ({ detail }) => act(detail));
+element.addEventListener("dishlens-map", showMap);
+element.addEventListener("focusin", ({ target }) => target.matches("#add input") && target.setAttribute("list", "known"));
+element.addEventListener("click", ({ target }) => {
+  const { action, ingredient } = target.closest("[data-action], [data-ingredient]")?.dataset ?? {};
+  if (action) act(JSON.parse(action));
+  if (ingredient) {
+    const kind = target.closest("[aria-checked=true]") ? "untick" : "tick";
+    showTick(ingredient, kind);
+    act({ kind, text: ingredient });
+  }
+  if (target.id === "retry-map") act(); // The answer comes first, since it may have to send the photo again.
+});
+
+element.dataset.state = "empty";
+element.closest("#dishlens").script = {
+  start() {
+    element.dataset.ready = "";
+    resume();
+  },
+  answered: (reply) => waiting.ask(reply),
+  drawn: () => waiting.draw(),
+  choosePhoto: () => $("#file").click(),
+  openCamera() {
+    camera.open().catch(() => complain("No camera could be opened. Allow it in the browser, or choose a photo."));
+  },
+  takeExample(number) {
+    begin(number);
+    ask();
+  },
+  chooseDish(text) {
+    if (text) act({ kind: "dish", text });
+    if (text) $("#dish [data-focus-home]").focus({ preventScroll: true });
+    return null; // Empties the search field.
+  },
+  chooseTarget(text) {
+    if (text !== shown.visit.target) act({ kind: "explain", text });
+  },
+  add(text) {
+    if (text?.trim()) act({ kind: "add", text });
+  },
+  typeFilter() {
+    clearTimeout(typing);
+    typing = setTimeout(ask, TYPING_PAUSE_MS);
+  },
+  chooseFilter: () => void ask(),
+};

@@ -70,14 +70,14 @@ def test_the_limits_on_size_are_stated_when_hit(site, http, monkeypatch):
     assert too_large.status_code == 413 and "size" in too_large.text
     monkeypatch.setattr(limits, "UPLOAD_MB", 1)
     in_parts = http.post("/gradio_api/upload", files=[("files", ("a.jpg", bytes(600_000)))] * 2)
-    assert (in_parts.status_code, in_parts.json()["detail"]) == (413, limits.TOO_LARGE)
+    assert (in_parts.status_code, in_parts.text) == (413, limits.TOO_LARGE)
     wordy = http.post("/gradio_api/call/explain", json={"data": [None, "a" * limits.REQUEST_BYTES]})
     assert wordy.status_code == 413 and "100,000 bytes" in wordy.text
     for broken in (b"{", b"[" * 50_000, b'"\\ud800"'):
         assert http.post("/gradio_api/call/explain", content=broken).status_code == 400
     monkeypatch.setattr(limits, "STORED_MB", 1)
     full = http.post("/gradio_api/upload", files={"files": ("a.jpg", b"a")})
-    assert (full.status_code, full.json()["detail"]) == (507, limits.FULL)
+    assert (full.status_code, full.text) == (507, limits.FULL)
 
 
 def test_the_queue_has_a_limit(http, upload, page_lens, photo, monkeypatch):
@@ -97,6 +97,8 @@ def test_uploads_and_maps_are_deleted_on_schedule(site, call, upload, photo, pho
     picture = call("explain", {"path": old}, "")[0]["path"]
     for path, minutes in ((old, limits.KEEP_MINUTES), (picture, limits.KEEP_MINUTES), (fresh, limits.KEEP_MINUTES - 2)):
         os.utime(path, (time.time() - 60 * minutes,) * 2)
-    assert site.uploads.sweep() == {old, picture}
-    assert Path(fresh).exists() and not Path(old).exists()
+    site.uploads.sweep(keep={Path(picture)})
+    assert Path(fresh).exists() and Path(picture).exists() and not Path(old).exists()
+    site.uploads.sweep()
+    assert not Path(picture).exists()
     assert "upload it again" in call("analyze", {"path": old})["error"]

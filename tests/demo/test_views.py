@@ -1,19 +1,8 @@
-from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from dishlens import DishLens, train
-from dishlens.analysis import RecipeMatch
-from dishlens.cookbook.recipe import Recipe
-from dishlens.demo import views
-from dishlens.nutrition import DISCLAIMER, nutrition_of, plain_food
-
-EVENTS = {"answer": 0, "map": 1, "scale": 2}
-
-
-def card(recipe):
-    match = RecipeMatch("1", recipe.title, 1.0, [], [], None, "same", 0)
-    return str(views._parts().recipes([(match, recipe, nutrition_of(recipe))], [], True))
+from dishlens.demo import build, views
 
 
 @pytest.mark.parametrize(
@@ -32,50 +21,18 @@ def test_only_web_addresses_become_links(address, host):
     assert views.link_host(address) == host
 
 
-def test_the_histogram_agrees_with_the_analysis(lens, photo):
-    options = {"present": ["avocado"], "absent": ["tofu"]}
-    analysis = lens(photo, **options)
-    bars = {bar.label: bar for bar in views._bars(lens, analysis, options)}
-    assert (bars["avocado"].change, bars["tofu"].change) == ("added", "removed") and bars["salt"].staple
-    for one in analysis.refined:
-        assert (bars[one.label].before, bars[one.label].after) == pytest.approx((one.before, one.score), abs=1e-4)
+def test_one_of_a_thing_is_singular():
+    header = views.text("masthead", spec=SimpleNamespace(categories=["pho"]), book=["pho"])
+    assert "1 dish · 1 recipe <" in " ".join(header.split())
 
 
-def test_model_written_recipes_are_called_that(page_lens, monkeypatch):
-    assert "kitchen-tested" not in views.shell(page_lens, [], EVENTS)
-    monkeypatch.setitem(page_lens.cookbook.manifest, "model_written", True)
-    assert "model-written and not kitchen-tested" in views.shell(page_lens, [], EVENTS)
+def test_model_written_recipes_are_called_that():
+    for model_written in (True, False):
+        heading = views.text("recipes_heading", book=SimpleNamespace(model_written=model_written))
+        assert ("model-written and not kitchen-tested" in heading) == model_written
 
 
-@pytest.mark.parametrize("task", ["category", "ingredients"])
-def test_a_part_that_the_model_lacks_is_left_out(tiny_backbone, menu, photo, tmp_path, task):
-    train(menu, tmp_path / "model", backbone=str(tiny_backbone), architecture="single", task=task, width=8, epochs=1)
-    lens, names_dishes = DishLens.from_pretrained(tmp_path / "model"), task == "category"
-    shell = views.shell(lens, [], EVENTS)
-    results = views.results(lens, lens(photo, assume_food=True), {})
-    assert ("ingredients-panel" in shell) == ('value="ingredients"' in shell) == (not names_dishes)
-    assert bool(results["panels"]["dish"].strip()) == bool(results["targets"]["dish"]) == names_dishes
-    assert bool(results["targets"]["ingredient"]) != names_dishes and "<details" in results["panels"]["recipes"]
-
-
-def test_a_card_shows_groups_times_and_notes_as_text():
-    more = {"ingredient_groups": ("Pastry", "<b>Filling"), "times": {"prep": "9 min"}, "notes": ("Cover <it>.",)}
-    html = card(Recipe("1", "Pie", ("flour", "figs"), **more))
-    places = [
-        html.index(text) for text in ("Pastry", "flour", "&lt;b&gt;Filling", "figs", "9 min", "Cover &lt;it&gt;.")
-    ]
-    assert places == sorted(places)
-
-
-def test_a_card_says_why_it_has_no_figure_for_a_serving():
-    unscalable = card(Recipe("1", "Bread", ("500 g flour", "salt to taste"), servings="1 loaf"))
-    for text in ("does not say how many it serves", "The whole recipe", "left out", DISCLAIMER, "· 1 loaf"):
-        assert text in unscalable
-    assert "kcal</b> a serving" not in unscalable and "<input" not in unscalable
-    unreadable = card(Recipe("1", "Bread", ("<i>flour",), servings="4 to 6"))
-    assert "No estimate" in unreadable and "serves 4 to 6" in unreadable and "<i>" not in unreadable
-
-
-def test_a_plain_food_shows_its_figures(lens, photo):
-    html = views.results(lens, replace(lens(photo), plain_food=plain_food("banana")), {})["panels"]["recipes"]
-    assert all(text in html for text in ("Nutrition of banana", "89 kcal", "118 g", "105 kcal"))
+def test_a_cuisine_is_offered_once_however_it_is_spelt(page_lens, monkeypatch):
+    monkeypatch.setattr(page_lens.cookbook, "cuisines", ["FRENCH", "French", "French, Thai", "french", "greek"])
+    [menu] = [one["props"] for one in build(page_lens).config["components"] if one["props"].get("label") == "Cuisine"]
+    assert [name for name, _ in menu["choices"]] == ["Any", "French", "greek", "Thai"]

@@ -49,14 +49,14 @@ class Answers:
         before_choice = visit.options | {"dish": None, "assume_food": True, "top_recipes": 0}
         guess = self.lens.revise(seen, **before_choice) if visit.dish else analysis
         answer.panels["dish"] = render("dish", guess=guess, visit=visit, is_food=answer.is_food)
-        answer.panels["marks"] = render("marks", items=analysis.items, box=visit.box, can_tap=self.lens.has_regions)
+        answer.panels["marks"] = render("marks", items=seen.items, box=visit.box, can_tap=self.lens.has_regions)
         if question.is_new:
             answer.panels["photo"] = self._preview(visit)
         if editor.unknown is not None:
             answer.not_added = ", ".join(one.text for one in editor.unknown)
         if answer.is_food:
             bars = histogram.bars(analysis, self.lens.ingredient_scores(seen, **visit.options))
-            answer.panels["histogram"] = render("histogram", bars=bars, surprise=histogram.surprise(bars), visit=visit)
+            answer.panels["histogram"] = render("histogram", bars=bars, surprise=histogram.surprise(bars))
             answer.panels["corrections"] = render("corrections", visit=visit, unknown=editor.unknown or [])
             answer.panels["accounts"] = render("accounts", accounts=analysis.filters, problem=problem)
             answer.panels["cards"] = "" if problem else self._cards(analysis, visit)

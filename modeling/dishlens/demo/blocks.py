@@ -4,7 +4,7 @@ Stock controls tell the page's script (scripts/page.js) what the visitor did. Th
 and those actions, and then `draw` if the answer needs another map. It has at most one of each under way.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -39,12 +39,12 @@ def build(lens: DishLens, *, examples: str | Path | None = None) -> gr.Blocks:
         gr.api(api.explain, api_name="explain", **MAPS)
         _answer_questions(page, Answers(lens, photos, uploads), Maps(lens))
         _report_actions(page)
-        _tell([blocks.load], "start")
+        _tell([blocks.load], "start", outputs=list(page.filters.values()))
     return blocks.queue(max_size=limits.QUEUE, api_open=False)
 
 
 def _answer_questions(page: Layout, answers: Answers, maps: Maps) -> None:
-    filters = page.typed_filters | page.chosen_filters
+    filters = page.filters
 
     def ask(event: gr.EventData, request: gr.Request, *values: Any) -> dict[Any, Any]:
         reply = {"turn": event.turn}
@@ -79,7 +79,7 @@ def _answer_questions(page: Layout, answers: Answers, maps: Maps) -> None:
     settings = {"trigger_mode": "always_last", **PRIVATE}
     asked = page.root.ask(ask, list(filters.values()), outputs, show_progress="hidden", **ANSWERS, **settings)
     drawn = page.root.draw(draw, None, page.map, show_progress_on=page.progress, **MAPS, **settings)
-    _tell([asked.success, asked.failure], "answered", page.reply)
+    _tell([asked.success, asked.failure], "answered", [page.reply, *filters.values()])
     _tell([drawn.success, drawn.failure], "drawn")
 
 
@@ -90,17 +90,11 @@ def _report_actions(page: Layout) -> None:
     _tell([page.dish.input], "chooseDish", page.dish, outputs=page.dish)
     _tell([page.target.input], "chooseTarget", page.target)
     _tell([page.addition.submit, page.add.click], "add", page.addition)
-    _tell([box.input for box in page.typed_filters.values()], "typeFilter")
-    _tell([menu.change for menu in page.chosen_filters.values()], "chooseFilter")
+    _tell([control.change for control in page.filters.values()], "changeFilter")
 
 
-def _tell(listeners: list[Any], method: str, value: gr.Component | None = None, **options: Any) -> None:
-    """Call a method of the page's script with a component's value. This asks nothing of the server."""
+def _tell(listeners: list[Callable[..., Any]], method: str, inputs: Any = None, outputs: Any = None) -> None:
+    """Call a method of the page's script with the values of `inputs`. This asks nothing of the server."""
+    script = f"(...values) => document.querySelector('#dishlens').script.{method}(...values)"
     for listen in listeners:
-        listen(
-            None,
-            value,
-            js=f"(value) => document.querySelector('#dishlens').script.{method}(value)",
-            **PRIVATE,
-            **options,
-        )
+        listen(None, inputs, outputs, js=script, **PRIVATE)

@@ -105,13 +105,11 @@ class Layout:
         with gr.Column(elem_id="recipes", elem_classes="answered"):
             self._text("recipes_heading")
             with gr.Row(elem_id="filters"):
-                self.typed_filters = {
+                self.filters = {
                     "containing": _textbox("Containing", "rice, lime"),
                     "without": _textbox("Without", "peanut, pork"),
                     "title": _textbox("Title has", "soup"),
                     "max_calories": _textbox("Max calories", "kcal a serving"),
-                }
-                self.chosen_filters = {
                     "cuisine": _menu("Cuisine", [("Any", ""), *zip(cuisines, cuisines, strict=True)], filterable=True),
                     "method": _menu("Search by", methods, filterable=False),
                 }
@@ -152,8 +150,9 @@ def _dish_names(lens: DishLens) -> list[str]:
 
 def _cuisines(book: Cookbook) -> list[str]:
     """One spelling of each that the filter tells apart, with a capital where some recipe has one."""
-    spellings = sorted({part.strip() for cuisine in book.cuisines for part in cuisine.split(",")}, reverse=True)
-    return sorted({phrase(name): name for name in spellings if name}.values(), key=str.casefold)
+    spellings = {part.strip() for cuisine in book.cuisines for part in cuisine.split(",")}
+    best_last = sorted(spellings, key=lambda name: (name.istitle(), name))
+    return sorted({phrase(name): name for name in best_last if name}.values(), key=str.casefold)
 
 
 def _methods(lens: DishLens) -> list[tuple[str, str]]:

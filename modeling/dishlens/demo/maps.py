@@ -18,7 +18,7 @@ class _MovedOnError(Exception):
 
 
 class Maps:
-    """Gradio's `cancels` cannot stop a thread between two maps, which are seconds apart. This stops it within a batch."""
+    """Gradio's `cancels` stops a thread only at its next map, seconds later. This stops it within a batch."""
 
     def __init__(self, lens: DishLens) -> None:
         self.lens = lens

@@ -1,5 +1,5 @@
 // One visitor's photo and choices, which live only here. blocks.py joins this script to Gradio's events.
-const TYPING_PAUSE_MS = 400;
+const TYPING_PAUSE_MS = 300;
 const INTERRUPTED = "dishlens-interrupted"; // In sessionStorage.
 
 let shown = null; // The photo of the answer on screen: { visit, file, map }.
@@ -8,6 +8,7 @@ let actions = []; // What the visitor has done since the last question.
 let photoCount = 0;
 let turn = 0;
 let typing = null;
+let filters = []; // Their values when the last question ended.
 const waiting = {}; // For each of Gradio's events, what to call when it ends.
 
 // A function that runs `job` now or, if it is running, once more when it ends.
@@ -115,16 +116,14 @@ function interrupt(photo, done) {
 
 // Gradio reloads the page after a lost connection. The picture on screen then stands in for the file.
 function keepForReload() {
-  if (shown) sessionStorage.setItem(INTERRUPTED, JSON.stringify({ visit: shown.visit, picture: $("#photo img").src }));
+  if (shown) sessionStorage.setItem(INTERRUPTED, JSON.stringify({ visit: shown.visit, filters, picture: $("#photo img").src }));
 }
 
-async function resume() {
-  const kept = JSON.parse(sessionStorage.getItem(INTERRUPTED));
-  if (!kept) return;
+async function resume(kept) {
   sessionStorage.removeItem(INTERRUPTED);
   photoCount = kept.visit.number;
   setArriving({ visit: kept.visit, file: await (await fetch(kept.picture)).blob() });
-  ask();
+  setTimeout(ask, TYPING_PAUSE_MS); // By then the filters have their values again.
 }
 
 // Show the map if it is the one that the answer needs, and return its state.
@@ -174,9 +173,14 @@ element.dataset.state = "empty";
 element.closest("#dishlens").script = {
   start() {
     element.dataset.ready = "";
-    resume();
+    const kept = JSON.parse(sessionStorage.getItem(INTERRUPTED));
+    if (kept) resume(kept);
+    return kept?.filters;
   },
-  answered: (reply) => waiting.ask(reply),
+  answered(reply, ...values) {
+    filters = values;
+    waiting.ask(reply);
+  },
   drawn: () => waiting.draw(),
   choosePhoto: () => $("#file").click(),
   openCamera() {
@@ -197,9 +201,8 @@ element.closest("#dishlens").script = {
   add(text) {
     if (text?.trim()) act({ kind: "add", text });
   },
-  typeFilter() {
+  changeFilter() {
     clearTimeout(typing);
     typing = setTimeout(ask, TYPING_PAUSE_MS);
   },
-  chooseFilter: () => void ask(),
 };

@@ -1,5 +1,7 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 
-from dishlens.demo.endpoints import Endpoints
+from dishlens.lens import Options
 
 
 def test_the_api_lists_two_endpoints(client):
@@ -28,7 +30,7 @@ def test_explain_gives_the_map(client, page_lens, photo, label):
 
 def test_bad_input_is_told_its_cause(client, photo, tmp_path):
     (text := tmp_path / "text.jpg").write_text("no photo")
-    with pytest.raises(AppError, match="not a readable image"):
+    with pytest.raises(AppError, match=r"^The photo cannot be read: not a readable image"):
         client.predict(handle_file(text), api_name="/analyze")
     with pytest.raises(AppError, match="Did you mean 'tofu'"):
         client.predict(handle_file(photo), "toffu", api_name="/explain")
@@ -61,17 +63,34 @@ def test_maps_do_not_hold_up_an_answer(client, page_lens, photo, monkeypatch):
     assert all(job.result() for job in maps)
 
 
-def test_corrections_are_not_kept_for_the_next_visitor(site, page_lens, upload, photo):
-    endpoints, same = Endpoints(page_lens, [], site.uploads), {"path": upload(photo)}
-    first = endpoints.page_answer(same, {}, False)
-    corrected = endpoints.page_answer(same, {"absent": ["Tofu"], "present": ["avocados"]}, False)
-    assert (corrected["present"], corrected["absent"]) == (["avocado"], ["tofu"])
-    assert corrected["panels"]["recipes"] != first["panels"]["recipes"]
-    assert endpoints.page_answer(same, {}, False) == first
+def test_the_endpoints_take_the_options_of_a_call(client, page_lens, photo):
+    parameters = client.view_api(return_format="dict")["named_endpoints"]["/analyze"]["parameters"]
+    assert {one["parameter_name"] for one in parameters} == {"photo", *(field.name for field in fields(Options))}
+    box = [0.1, 0.1, 0.8, 0.9]
+    options = {"dish": "guacamole", "absent": ["salt"], "without": "peanut, rice", "box": box, "full": True}
+    answer = client.predict(handle_file(photo), **options, api_name="/analyze")
+    assert answer == {**page_lens(photo, **options).to_dict(), "image": "dinner.png"}
+    picture = client.predict(handle_file(photo), "tofu", box=box, api_name="/explain")
+    assert np.array_equal(Image.open(picture), page_lens.explain(photo, "tofu", box=box).image)
 
 
-@pytest.mark.parametrize(("name", "typed"), [("cuisine", "Lunar"), ("max_calories", "few"), ("max_calories", "0")])
-def test_a_faulty_filter_costs_only_the_recipes(site, page_lens, upload, photo, name, typed):
-    answer = Endpoints(page_lens, [], site.uploads).page_answer({"path": upload(photo)}, {name: typed}, False)
-    assert typed in answer["problem"] and "mapo tofu" in answer["panels"]["dish"]
-    assert "<details" not in answer["panels"]["recipes"]
+def test_plain_http_takes_options_by_name(http, upload, photo):
+    event = http.post("/gradio_api/call/v2/analyze", json={"photo": {"path": upload(photo)}, "top_recipes": 2}).json()
+    reply = http.get(f"/gradio_api/call/v2/analyze/{event['event_id']}").text
+    assert len(json.loads(reply.rpartition("data: ")[2])[0]["recipes"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        ({"box": [0, 0, 1]}, "box"),
+        ({"box": [0.9, 0, 0.1, 1]}, "box"),
+        ({"present": [3]}, "present"),
+        ({"dish": "guacamolle"}, "Did you mean 'guacamole'"),
+        ({"top_recipes": -1}, "0 or more"),
+        ({"top_recipes": 10**6}, "at most 100"),
+    ],
+)
+def test_a_bad_option_is_named(client, photo, option, words):
+    with pytest.raises(AppError, match=words):
+        client.predict(handle_file(photo), **option, api_name="/analyze")

@@ -18,7 +18,7 @@ import sys
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,7 +32,7 @@ from PIL import Image, ImageOps
 RESULTS = Path(__file__).parent / "results" / "load.json"
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "recipes5k"
 CLIENTS, PHOTOS, MAPPED, SEED = 8, 16, 3, 0
-# A correction is the page's own request: it reuses the upload and needs no backbone.
+# A correction or a tap is the page's own request: it reuses the upload and needs no backbone.
 MIX = {"analyze": 0.35, "correct": 0.54, "explain": 0.01, "bad": 0.10}
 
 
@@ -74,7 +74,9 @@ class Visitor:
 
     def __init__(self, address: str, photos: list[bytes]) -> None:
         self.http, self.photos, self.session = httpx.Client(base_url=address, timeout=300), photos, uuid.uuid4().hex
-        self.events = {event["api_name"]: event["id"] for event in self.http.get("/config").json()["dependencies"]}
+        config = self.http.get("/config").json()
+        self.events = {event["api_name"]: event for event in config["dependencies"]}
+        self.defaults = {component["id"]: component["props"].get("value") for component in config["components"]}
         self.latest = 0, self.upload(photos[0])
 
     def upload(self, content: bytes) -> dict[str, str]:
@@ -85,20 +87,31 @@ class Visitor:
 
     def call(self, endpoint: str, *data: Any) -> Any:
         """The result, or the text of the error."""
-        request = {"data": data, "fn_index": self.events[endpoint], "session_hash": self.session}
+        outputs = self.outputs(endpoint, data)
+        return outputs if isinstance(outputs, str) else outputs[0]
+
+    def outputs(self, endpoint: str, data: Sequence[Any], event_data: Any = None) -> list[Any] | str:
+        event = self.events[endpoint]
+        request = {"fn_index": event["id"], "session_hash": self.session, "event_data": event_data}
+        request["data"] = [*data, *(self.defaults[number] for number in event["inputs"][len(data) :])]
         self.http.post("/gradio_api/queue/join", json=request).raise_for_status()
         lines = self.http.get("/gradio_api/queue/data", params={"session_hash": self.session}).text.split("\n\n")
         messages = [json.loads(line.removeprefix("data: ")) for line in lines if line]
         [last] = [message for message in messages if message["msg"] == "process_completed"]
-        return last["output"]["data"][0] if last["success"] else str(last["output"]["error"])
+        return last["output"]["data"] if last["success"] else str(last["output"]["error"])
 
     def analyze(self, number: int) -> Any:
         """The answer without its name, if that is the upload's."""
         answer = self.call("analyze", photo := self.upload(self.photos[number]))
         return answer if isinstance(answer, dict) and answer.pop("image") == photo["orig_name"] else None
 
-    def correct(self, photo: dict[str, str], absent: list[str]) -> Any:
-        return self.call("page_answer", photo, {"absent": absent, "assume_food": True}, False)
+    def correct(self, photo: dict[str, str], actions: list[dict[str, Any]]) -> Any:
+        """All that the page is sent but the upload's path, if that is this one's. Or the text of the error."""
+        question = {"visit": {"photo": photo["path"], "assume_food": True}, "actions": actions, "is_new": not actions}
+        outputs = self.outputs("ask", [], {"turn": 1, "question": question})
+        if isinstance(outputs, str):
+            return None
+        return outputs[0].get("problem") or (outputs[0]["visit"].pop("photo") == photo["path"] and outputs)
 
     def explain(self, number: int) -> bytes | None:
         """The map, if it has the photo's size."""
@@ -115,7 +128,7 @@ class Visitor:
             "cut short": lambda: self.call("analyze", self.upload(photo[: len(photo) // 2])),
             "paths are not read": lambda: self.call("analyze", {"path": __file__}),
             "knows no dish or ingredient": lambda: self.call("explain", self.latest[1], "<b>zzz</b>"),
-            "knows no ingredient": lambda: self.correct(self.latest[1], ["zzz"]),
+            "knows no ingredient": lambda: self.correct(self.latest[1], [{"kind": "tick", "text": "zzz"}]),
         }
         cause = list(cases)[kind % len(cases)]
         return isinstance(reply := cases[cause](), str) and cause in reply
@@ -130,12 +143,14 @@ def mixed_load(visitors: list[Visitor], server: psutil.Process, count: int) -> d
     answers = [first.analyze(number) for number in range(PHOTOS)]
     if None in answers or len({json.dumps(answer) for answer in answers}) < PHOTOS // 2:
         raise SystemExit("Expected photos with different answers, so that a crossed one would show.")
-    denials, corrected = [], []
+    edits, corrected = [], []
     for photo, answer in zip(first.photos, answers, strict=True):
-        denials.append([[], [one["label"] for one in answer["ingredients"][:1]]])
+        unticks = [{"kind": "untick", "text": one["label"]} for one in answer["ingredients"][:1]]
+        edits.append([[], unticks, [{"kind": "tap", "spot": [0.3, 0.6]}]])
         uploaded = first.upload(photo)
-        corrected.append([first.correct(uploaded, absent) for absent in denials[-1]])
-        assert [reply["absent"] for reply in corrected[-1]] == denials[-1]
+        corrected.append([first.correct(uploaded, actions) for actions in edits[-1]])
+        _, unticked, tapped = (outputs[0]["visit"] for outputs in corrected[-1])
+        assert len(unticked["corrections"]) == len(unticks) and tapped["box"]
     kinds = [kind for kind, share in MIX.items() for _ in range(max(1, round(share * count)))]
     plan = [(kind, rng.randrange(PHOTOS), rng.randrange(600)) for kind in rng.sample(kinds, len(kinds))]
     maps: dict[int, set[bytes | None]] = defaultdict(set)
@@ -149,7 +164,7 @@ def mixed_load(visitors: list[Visitor], server: psutil.Process, count: int) -> d
             return bool(visitor.analyze(number) == answers[number])
         if kind == "correct":
             number, photo = visitor.latest
-            return bool(visitor.correct(photo, denials[number][choice % 2]) == corrected[number][choice % 2])
+            return bool(visitor.correct(photo, edits[number][choice % 3]) == corrected[number][choice % 3])
         if kind == "explain":
             maps[number % MAPPED].add(picture := visitor.explain(number % MAPPED))
             return picture is not None and len(maps[number % MAPPED]) == 1

@@ -70,7 +70,7 @@ def test_the_limits_on_size_are_stated_when_hit(site, http, monkeypatch):
     assert too_large.status_code == 413 and "size" in too_large.text
     monkeypatch.setattr(limits, "UPLOAD_MB", 1)
     in_parts = http.post("/gradio_api/upload", files=[("files", ("a.jpg", bytes(600_000)))] * 2)
-    assert (in_parts.status_code, in_parts.text) == (413, limits.TOO_LARGE)
+    assert (in_parts.status_code, in_parts.json()["detail"]) == (413, limits.TOO_LARGE)
     wordy = http.post("/gradio_api/call/explain", json={"data": [None, "a" * limits.REQUEST_BYTES]})
     assert wordy.status_code == 413 and "100,000 bytes" in wordy.text
     for broken in (b"{", b"[" * 50_000, b'"\\ud800"'):

@@ -61,8 +61,8 @@ class Answers:
             answer.panels["accounts"] = render("accounts", accounts=analysis.filters, problem=problem)
             answer.panels["cards"] = "" if problem else self._cards(analysis, visit)
             answer.targets = _targets(visit, guess, bars)
-            if visit.target not in (target for _, target in answer.targets):
-                visit.target = answer.targets[0][1]
+        if visit.target not in (targets := [target for _, target in answer.targets]):
+            visit.target = next(iter(targets), None)
         return answer
 
     def photo_of(self, visit: Visit) -> Path | bytes:

@@ -27,7 +27,7 @@ PRIVATE = {"api_visibility": "private"}
 
 
 def build(lens: DishLens, *, examples: str | Path | None = None) -> gr.Blocks:
-    """The page with `/analyze` and `/explain`, to launch, mount, or render inside another `gr.Blocks`.
+    """The page with `/analyze` and `/explain`, to launch or mount. Called inside a `gr.Blocks`, it joins that one.
 
     `examples` is a folder of photos for visitors to click. Without it, they come from the cookbook.
     """

@@ -24,7 +24,7 @@ class Layout:
         styles = "".join((HERE / "styles" / f"{name}.css").read_text("utf-8") for name in STYLES)
         self.root = gr.HTML(
             html_template="@children",
-            js_on_load=_script("intake", "focus", "page"),
+            js_on_load=_script("calls", "intake", "focus", "page"),
             head=f"<style>{styles}</style>",
             apply_default_css=False,
             elem_id="dishlens",

@@ -14,7 +14,7 @@ FLAGS = (
     "--disable-sync --use-fake-device-for-media-stream --use-fake-ui-for-media-stream"
 )
 FIREFOX_PREFERENCES = {"media.navigator.streams.fake": True, "media.navigator.permission.disabled": True}
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=6_000)
 
 
 class Visitor:

@@ -73,6 +73,7 @@ def mirror():
 
 
 def expect_mirror_to_work(page, photo):
+    page.locator("#given").scroll_into_view_if_needed()
     page.set_input_files("#given input[type=file]", photo)
     for image in ("#given img", "#mirrored img"):
         expect(page.locator(image)).to_have_js_property("naturalWidth", 96)
@@ -114,7 +115,7 @@ def test_a_visit_in_a_space_outlasts_a_restart(open_tab, visitor_of, page_lens, 
 def test_the_blocks_work_inside_another_app(open_tab, visitor_of, page_lens, photo):
     with gr.Blocks(analytics_enabled=False) as blocks:
         mirror()
-        build(page_lens).render()
+        build(page_lens)
     started = threading.Event()
 
     class Server(uvicorn.Server):

@@ -1,6 +1,5 @@
 // One visitor's photo and choices, which live only here. blocks.py joins this script to Gradio's events.
 const TYPING_PAUSE_MS = 300;
-const INTERRUPTED = "dishlens-interrupted"; // In sessionStorage.
 
 let shown = null; // The photo of the answer on screen: { visit, file, map }.
 let arriving = null; // A newer photo, until it is answered or refused. It has no visit.photo while it uploads.
@@ -9,28 +8,6 @@ let photoCount = 0;
 let turn = 0;
 let typing = null;
 let filters = []; // Their values when the last question ended.
-const waiting = {}; // For each of Gradio's events, what to call when it ends.
-
-// A function that runs `job` now or, if it is running, once more when it ends.
-function oneAtATime(job) {
-  let [isRunning, isWanted] = [false, false];
-  return async () => {
-    isWanted = true;
-    if (isRunning) return;
-    for (isRunning = true; isWanted; ) {
-      isWanted = false;
-      await job().catch(console.error);
-    }
-    isRunning = false;
-  };
-}
-
-function call(event, data) {
-  return new Promise((resolve) => {
-    waiting[event] = resolve;
-    trigger(event, data);
-  });
-}
 
 function complain(text, { canRetry = false } = {}) {
   $("#problem span").textContent = text ?? "";
@@ -93,32 +70,22 @@ const ask = oneAtATime(async () => {
   // Recipes must not stand under filters that were not applied to them.
   if (photo === shown) element.toggleAttribute("data-stale", !reply?.visit);
   complain(reply ? reply.problem : "No answer came. The server may be busy.", { canRetry: !reply });
-  if (!reply) interrupt(photo, done);
+  $("#retry").onclick = () => {
+    if (photo !== shown) setArriving(photo);
+    act(...done);
+  };
 });
 
 function accept(photo, reply) {
   if (photo !== shown) requestAnimationFrame(() => $("#map-frame").style.setProperty("--photo", `url(${$("#photo img").src})`));
   shown = Object.assign(photo, { visit: reply.visit, map: reply.is_food ? reply.map : null });
   element.dataset.state = reply.is_food ? "answered" : "not-food";
-  sessionStorage.removeItem(INTERRUPTED);
   for (const { kind, text } of actions) showTick(text, kind); // Made while this answer was on its way.
   requestAnimationFrame(restoreFocus);
   if (showMap() !== "done") draw();
 }
 
-function interrupt(photo, done) {
-  $("#retry").onclick = () => {
-    if (photo !== shown) setArriving(photo);
-    act(...done);
-  };
-  keepForReload();
-}
-
-// Gradio reloads the page after a lost connection. The picture on screen then stands in for the file.
-function keepForReload() {
-  if (shown) sessionStorage.setItem(INTERRUPTED, JSON.stringify({ visit: shown.visit, filters, picture: $("#photo img").src }));
-}
-
+// The picture that was on screen stands in for the file, which no page can keep.
 async function resume(kept) {
   sessionStorage.removeItem(INTERRUPTED);
   photoCount = kept.visit.number;
@@ -139,9 +106,7 @@ const draw = oneAtATime(async () => {
   if (!map || showMap() === "done") return;
   await call("draw", { visit });
   await new Promise(requestAnimationFrame);
-  if (shown.map !== map || showMap() === "done") return;
-  $("#map-frame").dataset.state = "failed";
-  keepForReload();
+  if (shown.map === map && showMap() !== "done") $("#map-frame").dataset.state = "failed";
 });
 
 function act(...done) {
@@ -155,6 +120,7 @@ function showTick(name, kind) {
 }
 
 listenForPhotos(takeFile);
+keepIfInterrupted(() => shown && { visit: shown.visit, filters, picture: $("#photo img").src });
 element.addEventListener("dishlens-action", ({ detail }) => act(detail));
 element.addEventListener("dishlens-map", showMap);
 element.addEventListener("focusin", ({ target }) => target.matches("#add input") && target.setAttribute("list", "known"));
@@ -173,15 +139,15 @@ element.dataset.state = "empty";
 element.closest("#dishlens").script = {
   start() {
     element.dataset.ready = "";
-    const kept = JSON.parse(sessionStorage.getItem(INTERRUPTED));
+    const kept = takeInterruptedVisit();
     if (kept) resume(kept);
     return kept?.filters;
   },
   answered(reply, ...values) {
     filters = values;
-    waiting.ask(reply);
+    ended("ask", reply);
   },
-  drawn: () => waiting.draw(),
+  drawn: () => ended("draw"),
   choosePhoto: () => $("#file").click(),
   openCamera() {
     camera.open().catch(() => complain("No camera could be opened. Allow it in the browser, or choose a photo."));

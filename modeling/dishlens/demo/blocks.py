@@ -79,6 +79,7 @@ def _answer_questions(page: Layout, answers: Answers, maps: Maps) -> None:
     settings = {"trigger_mode": "always_last", **PRIVATE}
     asked = page.root.ask(ask, list(filters.values()), outputs, show_progress="hidden", **ANSWERS, **settings)
     drawn = page.root.draw(draw, None, page.map, show_progress_on=page.progress, **MAPS, **settings)
+    page.root.nudge(lambda: None, show_progress="hidden", trigger_mode="multiple", **PRIVATE)  # See scripts/calls.js.
     _tell([asked.success, asked.failure], "answered", [page.reply, *filters.values()])
     _tell([drawn.success, drawn.failure], "drawn")
 

@@ -14,7 +14,7 @@ FLAGS = (
     "--disable-sync --use-fake-device-for-media-stream --use-fake-ui-for-media-stream"
 )
 FIREFOX_PREFERENCES = {"media.navigator.streams.fake": True, "media.navigator.permission.disabled": True}
-expect.set_options(timeout=6_000)
+expect.set_options(timeout=30_000)
 
 
 class Visitor:
@@ -80,7 +80,7 @@ def open_tab(browser):
         tab, faults, own = browser.new_page(), [], ("http://127.0.0.1:", "blob:", "data:")
         tab.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        tab.on("pageerror", faults.append)
+        tab.on("pageerror", lambda error: faults.append(error.message))
         tab.goto(address)
         yield tab
         assert not faults and tab.evaluate("window.ran") is None

@@ -52,15 +52,20 @@ def test_a_card_opens_where_it_is_and_scales(visitor, tab, recipe, page_lens, ph
     expect(recipe.locator("tbody tr")).to_contain_text(list(written.ingredients))
 
     servings = recipe.get_by_label("Servings")
-    servings.fill("5000")
+
+    def serve(number):
+        for key in ("ControlOrMeta+a", "Backspace", *number):
+            servings.press(key)
+
+    serve("5000")
     expect(recipe.locator(".problem")).to_contain_text("at most 1,000")
-    servings.fill("10")
+    serve("10")
     expect(recipe.locator(".amounts")).to_contain_text("4 avocados")
     tab.get_by_label("Max calories").fill("300")
     expect(tab.get_by_text("4 for having no figure")).to_be_visible()
     expect(servings).to_have_value("10")
     expect(recipe.locator("table")).to_be_visible()
-    servings.fill("")
+    serve("")
     expect(recipe.locator(".amounts")).to_contain_text("2 avocados")
 
 

@@ -238,6 +238,15 @@ def test_a_busy_server_can_be_asked_again(visitor, tab, photo):
     expect(visitor.titles.first).to_be_visible()
 
 
+def test_an_answer_comes_although_gradio_closed_its_stream_too_early(visitor, tab, photo):
+    visitor.ask_about(photo)
+    expect(tab.locator("#map-frame")).to_have_attribute("data-state", "done")
+    closing = {"content_type": "text/event-stream", "body": 'data: {"msg": "close_stream"}\n\n'}
+    tab.route("**/queue/data*", lambda route: route.fulfill(**closing), times=1)
+    visitor.checkbox("salt").click()
+    expect(tab.locator(".tag.yours")).to_have_count(1)
+
+
 def test_what_is_not_food_can_be_answered_anyway(visitor, tab, page_lens, unseen, monkeypatch):
     forward = page_lens.heads.forward
 

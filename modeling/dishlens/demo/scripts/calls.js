@@ -1,12 +1,20 @@
 // Gradio's events as promises.
 const INTERRUPTED = "dishlens-interrupted"; // In sessionStorage.
+const FIRST_NUDGE_MS = 1500;
 const underWay = new Map(); // For each event, what to call when it ends.
 
-function call(event, data) {
-  return new Promise((resolve) => {
+// Gradio's client misses the result of an event that starts just as another ends, until some later event comes.
+// So one that takes long is followed by empty ones, ever more rarely.
+async function call(event, data) {
+  let timer;
+  const nudgeAfter = (wait) => (timer = setTimeout(() => (trigger("nudge"), nudgeAfter(2 * wait)), wait));
+  nudgeAfter(FIRST_NUDGE_MS);
+  const reply = await new Promise((resolve) => {
     underWay.set(event, resolve);
     trigger(event, data);
   });
+  clearTimeout(timer);
+  return reply;
 }
 
 function ended(event, reply) {

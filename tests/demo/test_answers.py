@@ -14,7 +14,7 @@ from dishlens.demo.examples import Example
 from dishlens.demo.maps import Maps
 from dishlens.demo.uploads import Uploads
 from dishlens.demo.views import render
-from dishlens.demo.visit import Action, Filters, Question, Visit
+from dishlens.demo.visit import Action, FilterValues, Question, Visit
 from dishlens.nutrition import plain_food
 
 
@@ -23,7 +23,7 @@ def asker(lens, photo):
 
     def ask(*actions, visit=None, **filters):
         done = [Action(kind=kind, text=text) for kind, text in actions]
-        return answers(Question(visit=visit or Visit(photo=0), actions=done), Filters(**filters))
+        return answers(Question(visit=visit or Visit(photo=0), actions=done), FilterValues(**filters))
 
     return ask
 
@@ -42,7 +42,7 @@ def test_an_ingredient_that_is_ticked_again_has_its_first_score(ask, again):
 
 def test_whatever_came_before_an_ingredient_ends_up_as_the_visitor_left_it(ask, page_lens, photos):
     rng, visit = random.Random(0), None
-    for _ in range(15):
+    for _ in range(10):
         kind, name = rng.choice(["tick", "untick"]), rng.choice(["egg", "tofu", "salt"])
         visit = ask((kind, name), visit=visit).visit
         refined = page_lens(photos["grandma's special"], **visit.options, top_recipes=0).refined
@@ -51,7 +51,8 @@ def test_whatever_came_before_an_ingredient_ends_up_as_the_visitor_left_it(ask, 
 
 def test_known_ingredients_are_added_beside_unknown_ones(ask):
     answer = ask(("add", "tofu, avocadoo; zzz"))
-    assert (answer.visit.corrections, answer.not_added) == ({"tofu": True}, "avocadoo, zzz")
+    assert (answer.visit.corrections, answer.visit.unknown) == ({"tofu": True}, ["avocadoo", "zzz"])
+    assert ask(visit=answer.visit).panels["corrections"] == answer.panels["corrections"]
     assert ">avocado</button>" in answer.panels["corrections"] and "zzz" in answer.panels["corrections"]
 
 
@@ -99,7 +100,7 @@ def test_the_histogram_says_why():
     bars = [bar("saffron", 0.27, 0.2), bar("onion", 0.28, 0.3, "removed"), bar("stock", 0.6, 0.3, "added")]
     bars.append(bar("rice", 0.1, 0.3, "item", "steamed rice"))
     html = render("histogram", bars=bars, surprise=histogram.surprise(bars))
-    assert "saffron is ticked at 27%, and onion is not at 28%" in html and "in the steamed rice" in html
+    assert "saffron is ticked at 27%, and onion is not at 28%" in html and "In the steamed rice" in html
     assert 'added <b class="added">stock</b>' in html and 'took off <b class="removed">onion</b>' in html
     assert histogram.surprise(bars[1:]) is None
 

@@ -9,7 +9,7 @@ from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 
-from dishlens.lens import Options
+from dishlens.options import Options
 
 
 def test_the_api_lists_two_endpoints(client):

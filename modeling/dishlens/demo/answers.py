@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..analysis import Analysis
 from ..errors import DishLensError
-from ..label_lookup import LabelLookup
+from ..label_lookup import LabelLookup, similar
 from ..lens import DishLens
 from ..model.photos import load_photo
 from . import histogram, limits
@@ -17,7 +17,7 @@ from .examples import Example
 from .messages import sentence
 from .uploads import Uploads
 from .views import render
-from .visit import Filters, Question, Visit
+from .visit import FilterValues, Question, Visit
 
 PREVIEW_SIDE = 720
 
@@ -28,7 +28,7 @@ class Answer:
     is_food: bool
     panels: dict[str, str] = field(default_factory=dict)  # HTML, for those that change.
     targets: list[tuple[str, str]] = field(default_factory=list)  # What a map could explain: a name and its target.
-    not_added: str | None = None  # What to leave in the field for adding ingredients, if it was used.
+    has_added: bool = False  # The field for adding ingredients was used.
 
 
 class Answers:
@@ -37,7 +37,7 @@ class Answers:
         self._labels = LabelLookup(lens.spec, lens.cookbook.vocabulary)
         self._seen = lru_cache(limits.REMEMBERED_PHOTOS)(self._look)  # An upload's path holds the hash of its content.
 
-    def __call__(self, question: Question, filters: Filters) -> Answer:
+    def __call__(self, question: Question, filters: FilterValues) -> Answer:
         visit = question.visit.model_copy(deep=True)
         seen = self._seen(self.photo_of(visit))
         editor = Editor(self.lens, self._labels, seen, visit)
@@ -52,12 +52,12 @@ class Answers:
         answer.panels["marks"] = render("marks", items=seen.items, box=visit.box, can_tap=self.lens.has_regions)
         if question.is_new:
             answer.panels["photo"] = self._preview(visit)
-        if editor.unknown is not None:
-            answer.not_added = ", ".join(one.text for one in editor.unknown)
+        answer.has_added = any(action.kind == "add" for action in question.actions)
         if answer.is_food:
             bars = histogram.bars(analysis, self.lens.ingredient_scores(seen, **visit.options))
             answer.panels["histogram"] = render("histogram", bars=bars, surprise=histogram.surprise(bars))
-            answer.panels["corrections"] = render("corrections", visit=visit, unknown=editor.unknown or [])
+            suggestions = {text: similar(text, self.lens.spec.recipe_ingredients) for text in visit.unknown}
+            answer.panels["corrections"] = render("corrections", visit=visit, suggestions=suggestions)
             answer.panels["accounts"] = render("accounts", accounts=analysis.filters, problem=problem)
             answer.panels["cards"] = "" if problem else self._cards(analysis, visit)
             answer.targets = _targets(visit, guess, bars)
@@ -75,7 +75,7 @@ class Answers:
     def _look(self, photo: Path | bytes) -> Analysis:
         return self.lens(photo, top_recipes=0)
 
-    def _search(self, seen: Analysis, visit: Visit, filters: Filters) -> tuple[Analysis, str | None]:
+    def _search(self, seen: Analysis, visit: Visit, filters: FilterValues) -> tuple[Analysis, str | None]:
         """A faulty filter costs only the recipes. A faulty correction raises again."""
         try:
             return self.lens.revise(seen, **visit.options, **filters.model_dump()), None

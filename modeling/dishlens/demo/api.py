@@ -10,7 +10,8 @@ import gradio as gr
 from pydantic import TypeAdapter
 
 from ..errors import DishLensError
-from ..lens import DishLens, Options
+from ..lens import DishLens
+from ..options import Options
 from . import limits
 from .messages import BAD_INPUT, sentence
 from .uploads import Uploads

@@ -19,7 +19,7 @@ from .layout import Layout
 from .maps import Maps
 from .messages import BAD_INPUT, sentence
 from .uploads import MissingUploadError, Uploads
-from .visit import Filters, Question, Visit
+from .visit import FilterValues, Question, Visit
 
 ANSWERS = {"concurrency_id": "answers", "concurrency_limit": 3}  # Two decode or search while one has the backbone.
 MAPS = {"concurrency_id": "maps", "concurrency_limit": 2}  # A photo's second map is quick, and need not wait.
@@ -47,19 +47,19 @@ def _answer_questions(page: Layout, answers: Answers, maps: Maps) -> None:
     filters = page.filters
 
     def ask(event: gr.EventData, request: gr.Request, *values: Any) -> dict[Any, Any]:
-        reply = {"turn": event.turn}
+        reply = {"turn": getattr(event, "turn", None), "filters": list(values)}
         try:
-            chosen = Filters.model_validate(dict(zip(filters, values, strict=True)))
-            answer = answers(Question.model_validate(event.question), chosen)
+            chosen = FilterValues.model_validate(dict(zip(filters, values, strict=True)))
+            answer = answers(Question.model_validate(getattr(event, "question", None)), chosen)
         except BAD_INPUT as error:
             return {page.reply: reply | {"problem": sentence(error), "is_missing": type(error) is MissingUploadError}}
         visit = answer.visit
         maps.want(request.session_hash, visit)
+        reply |= {"visit": visit.model_dump(mode="json"), "map": visit.map_key if answer.is_food else None}
         return {
-            page.reply: reply
-            | {"visit": visit.model_dump(mode="json"), "is_food": answer.is_food, "map": visit.map_key},
+            page.reply: reply,
             page.target: gr.update(choices=answer.targets, value=visit.target),
-            page.addition: gr.skip() if answer.not_added is None else answer.not_added,
+            page.addition: ", ".join(visit.unknown) if answer.has_added else gr.skip(),
             **{page.panels[name]: html for name, html in answer.panels.items()},
         }
 
@@ -67,10 +67,10 @@ def _answer_questions(page: Layout, answers: Answers, maps: Maps) -> None:
         progress = gr.Progress()
 
         def report(done: int, total: int) -> None:
-            progress((done, total), "Hiding regions", unit="tries")
+            progress(done / total, "Sharpening")
 
         try:
-            visit = Visit.model_validate(event.visit)
+            visit = Visit.model_validate(getattr(event, "visit", None))
             yield from maps.draw(request.session_hash, visit, answers.photo_of(visit), report)
         except BAD_INPUT as error:
             raise gr.Error(sentence(error), print_exception=False) from None

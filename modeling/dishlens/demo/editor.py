@@ -1,22 +1,12 @@
 """How a visitor's actions change a visit."""
 
-from dataclasses import dataclass
-
 from ..analysis import Analysis
 from ..cookbook.filters import terms
-from ..label_lookup import LabelLookup, similar
+from ..label_lookup import LabelLookup
 from ..lens import DishLens
 from .visit import Action, Box, Visit
 
 SPOT_SIDE = 0.3  # Of the box around a tap, as a share of the photo's sides.
-
-
-@dataclass(frozen=True)
-class Unknown:
-    """A typed ingredient that the model does not know."""
-
-    text: str
-    suggestions: list[str]
 
 
 class Editor:
@@ -24,7 +14,6 @@ class Editor:
 
     def __init__(self, lens: DishLens, labels: LabelLookup, seen: Analysis, visit: Visit) -> None:
         self.lens, self.labels, self.seen, self.visit = lens, labels, seen, visit
-        self.unknown: list[Unknown] | None = None  # Of the last text that was added, if any was.
 
     def apply(self, action: Action) -> None:
         visit = self.visit
@@ -38,7 +27,7 @@ class Editor:
             case "forget":
                 visit.corrections.pop(action.text, None)
             case "undo":
-                visit.dish, visit.corrections, visit.target = None, {}, None
+                self._start_again()
             case "look":
                 self._look_at(action.box)
             case "tap":
@@ -63,18 +52,22 @@ class Editor:
         return any(one.label == name and one.change != "removed" for one in refined)
 
     def _add(self, typed: str) -> None:
-        spec, self.unknown = self.lens.spec, []
+        spec, self.visit.unknown = self.lens.spec, []
         for text in terms(typed):
             if name := self.labels.ingredient(text):
                 self._correct(spec.recipe_ingredients[spec.ingredient_index[name]], True)
             else:
-                self.unknown.append(Unknown(text, similar(text, spec.recipe_ingredients)))
+                self.visit.unknown.append(text)
 
     def _look_at(self, box: Box | None) -> None:
         """Corrections were about the food before, so they go."""
+        if box != self.visit.box:
+            self.visit.box = box
+            self._start_again()
+
+    def _start_again(self) -> None:
         visit = self.visit
-        if box != visit.box:
-            visit.box, visit.dish, visit.corrections, visit.target = box, None, {}, None
+        visit.dish, visit.corrections, visit.unknown, visit.target = None, {}, [], None
 
     def _box_at(self, x: float, y: float) -> Box:
         """The smallest food that lies there. A tap on the food that the answer is already about looks closer."""

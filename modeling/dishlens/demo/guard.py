@@ -16,12 +16,12 @@ from .uploads import PHOTO_NAME, Uploads
 # Only these routes are open, so one that a later Gradio adds stays shut.
 READ = re.compile(
     r"/(config/?|theme\.css|favicon\.ico|manifest\.json|robots\.txt|(assets|static|svelte)/[\w./@-]+)?"
-    r"|/gradio_api/(info/?|openapi\.json|app_id|startup-events|heartbeat/[\w-]+|call/(v2/)?[\w-]+/\w+)"
+    r"|/gradio_api/(info/?|openapi\.json|app_id|startup-events|heartbeat/[\w-]+|call/(v2/)?(analyze|explain)/\w+)"
 )
-CALL = re.compile(r"/gradio_api/(queue/join|cancel|reset|call/(v2/)?(?P<endpoint>[\w-]+)/?)")
+CALL = re.compile(r"/gradio_api/(queue/join|cancel|call/(v2/)?(?P<endpoint>analyze|explain)/?)")
 # What added components need, beside their files.
-EXTRA_READ = re.compile(r"/gradio_api/(upload_progress|(stream|custom_component)/[\w./-]+)")
-EXTRA_CALL = re.compile(r"/gradio_api/(component_server/?|stream/[\w/]+|run/[\w-]+/?)")
+EXTRA_READ = re.compile(r"/gradio_api/(upload_progress|(call|stream|custom_component)/[\w./-]+)")
+EXTRA_CALL = re.compile(r"/gradio_api/(reset|component_server/?|(call|run|stream)/[\w/-]+)")
 UPLOAD, EVENTS, FILE = "/gradio_api/upload", "/gradio_api/queue/data", "/gradio_api/file="
 HEADERS = [
     # The browser may load nothing from elsewhere. Gradio's own front end needs inline and evaluated scripts.
@@ -78,7 +78,7 @@ class Guard:
     def _may_read(self, path: str) -> bool:
         if path.startswith(FILE):
             file = self.uploads.find(path.removeprefix(FILE), within=None if self.has_extra else self.uploads.maps)
-            return file is not None and file.name != PHOTO_NAME
+            return file is not None and file.name.lower() != PHOTO_NAME
         return bool(path == EVENTS or READ.fullmatch(path) or (self.has_extra and EXTRA_READ.fullmatch(path)))
 
     def _metered(self, receive: Receive, limit: int, refusal: str, *, kept: bool = False) -> Receive:

@@ -21,10 +21,12 @@ def bars(analysis: Analysis, states: list[IngredientState]) -> list[Bar]:
     changes, found, room = {one.label: one.change for one in analysis.refined}, [], BARS
     for state in states:
         change = changes.get(state.label)
-        if room > 0 or change or state.correction:
-            by_crf = None if change == "kept" else change
-            reason = "yours" if state.correction else "item" if state.item else by_crf
-            found.append(Bar(state, change in ("kept", "added"), reason))
+        is_ticked = change in ("kept", "added")
+        if state.item and not state.correction:
+            if is_ticked:
+                found.append(Bar(state, True, "item"))
+        elif room > 0 or change or state.correction:
+            found.append(Bar(state, is_ticked, "yours" if state.correction else None if change == "kept" else change))
             room -= not state.staple
     return found
 

@@ -45,7 +45,8 @@ def _counted(count: int, one: str, many: str) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    *first, last = names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 _templates = jinja2.Environment(

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+from ..cookbook.filters import MAX_TERMS
 from . import limits
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -22,6 +23,7 @@ class Visit(_Strict):
     box: Box | None = None
     dish: str | None = None
     corrections: dict[str, bool] = {}  # Whether each ingredient is in the dish.
+    unknown: list[str] = Field([], max_length=MAX_TERMS)  # Typed ingredients that the model does not know.
     assume_food: bool = False
     target: str | None = None  # What the map explains, such as "ingredient:tofu".
     servings: dict[int, float] = {}  # By the recipe's row.
@@ -54,7 +56,7 @@ class Action(_Strict):
     servings: float | None = None
 
 
-class Filters(_Strict):
+class FilterValues(_Strict):
     """The values of the filters, in the order of the page's controls."""
 
     containing: str | None = None

@@ -3,8 +3,8 @@
 let focused = null;
 
 element.addEventListener("focusin", ({ target }) => {
-  const isRedrawn = target.matches("[data-key], [data-action]");
-  focused = isRedrawn ? { control: target, key: target.dataset.key, part: target.closest("#plate, #verdict, #ingredients, #recipes") } : null;
+  const part = target.closest("#plate, #verdict, #ingredients, #recipes");
+  focused = target.matches("[data-key], [data-action]") ? { control: target, key: target.dataset.key, part } : null;
 });
 document.addEventListener("pointerdown", () => (focused = null), true);
 

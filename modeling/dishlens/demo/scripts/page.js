@@ -1,7 +1,7 @@
 // One visitor's photo and choices, which live only here. blocks.py joins this script to Gradio's events.
 const TYPING_PAUSE_MS = 300;
 
-let shown = null; // The photo of the answer on screen: { visit, file, map }.
+let shown = null; // The photo of the answer on screen: { visit, file, map, filters }.
 let arriving = null; // A newer photo, until it is answered or refused. It has no visit.photo while it uploads.
 let actions = []; // What the visitor has done since the last question.
 let photoCount = 0;
@@ -23,7 +23,6 @@ function setArriving(photo) {
 }
 
 function begin(example, file) {
-  camera.close();
   complain(null);
   actions = [];
   setArriving({ visit: { photo: example, number: ++photoCount }, file });
@@ -38,12 +37,14 @@ async function send(photo) {
 }
 
 async function takeFile(file) {
-  if (file.size > props.max_bytes) return camera.close(), complain(props.too_large);
+  camera.close();
+  if (file.size > props.max_bytes) return complain(props.too_large);
   const mine = begin(null, file);
   const isSent = await send(mine);
   if (arriving !== mine) return;
   setArriving(isSent ? mine : null);
-  isSent ? ask() : complain("The photo could not be sent. Choose it again.");
+  if (isSent) ask();
+  else complain("The photo could not be sent. Choose it again.");
 }
 
 // Null if no reply came.
@@ -65,21 +66,22 @@ const ask = oneAtATime(async () => {
 
   const isLatest = photo === (arriving ?? shown);
   if (reply?.visit) accept(photo, reply);
-  if (!isLatest) return;
-  setArriving(null);
   // Recipes must not stand under filters that were not applied to them.
-  if (photo === shown) element.toggleAttribute("data-stale", !reply?.visit);
+  element.toggleAttribute("data-stale", !reply?.visit && JSON.stringify(filters) !== JSON.stringify(shown?.filters));
+  if (!isLatest) return;
+  if (!reply) actions.unshift(...done);
+  setArriving(null);
   complain(reply ? reply.problem : "No answer came. The server may be busy.", { canRetry: !reply });
   $("#retry").onclick = () => {
     if (photo !== shown) setArriving(photo);
-    act(...done);
+    ask();
   };
 });
 
 function accept(photo, reply) {
-  if (photo !== shown) requestAnimationFrame(() => $("#map-frame").style.setProperty("--photo", `url(${$("#photo img").src})`));
-  shown = Object.assign(photo, { visit: reply.visit, map: reply.is_food ? reply.map : null });
-  element.dataset.state = reply.is_food ? "answered" : "not-food";
+  if (photo !== shown) requestAnimationFrame(showBackdrop);
+  shown = Object.assign(photo, { visit: reply.visit, map: reply.map, filters: reply.filters });
+  element.dataset.state = reply.map ? "answered" : "not-food";
   for (const { kind, text } of actions) showTick(text, kind); // Made while this answer was on its way.
   requestAnimationFrame(restoreFocus);
   if (showMap() !== "done") draw();
@@ -87,10 +89,13 @@ function accept(photo, reply) {
 
 // The picture that was on screen stands in for the file, which no page can keep.
 async function resume(kept) {
-  sessionStorage.removeItem(INTERRUPTED);
   photoCount = kept.visit.number;
   setArriving({ visit: kept.visit, file: await (await fetch(kept.picture)).blob() });
   setTimeout(ask, TYPING_PAUSE_MS); // By then the filters have their values again.
+}
+
+function showBackdrop() {
+  $("#map-frame").style.setProperty("--photo", `url(${$("#photo img").src})`);
 }
 
 // Show the map if it is the one that the answer needs, and return its state.
@@ -109,8 +114,8 @@ const draw = oneAtATime(async () => {
   if (shown.map === map && showMap() !== "done") $("#map-frame").dataset.state = "failed";
 });
 
-function act(...done) {
-  actions.push(...done);
+function act(action) {
+  actions.push(action);
   ask();
 }
 
@@ -132,7 +137,7 @@ element.addEventListener("click", ({ target }) => {
     showTick(ingredient, kind);
     act({ kind, text: ingredient });
   }
-  if (target.id === "retry-map") act(); // The answer comes first, since it may have to send the photo again.
+  if (target.id === "retry-map") ask(); // The answer comes first, since it may have to send the photo again.
 });
 
 element.dataset.state = "empty";
@@ -153,12 +158,15 @@ element.closest("#dishlens").script = {
     camera.open().catch(() => complain("No camera could be opened. Allow it in the browser, or choose a photo."));
   },
   takeExample(number) {
+    camera.close();
     begin(number);
     ask();
   },
   chooseDish(text) {
-    if (text) act({ kind: "dish", text });
-    if (text) $("#dish [data-focus-home]").focus({ preventScroll: true });
+    if (text) {
+      act({ kind: "dish", text });
+      $("#dish [data-focus-home]").focus({ preventScroll: true });
+    }
     return null; // Empties the search field.
   },
   chooseTarget(text) {

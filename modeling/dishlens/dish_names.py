@@ -17,21 +17,21 @@ class DishNames:
         self._exact = {label_key(name): label for name, label in (*synonyms, *zip(labels, labels, strict=True))}
         self._alike: dict[str, list[str]] = {}
         for key in self._exact:
-            self._alike.setdefault(_singular(_unaccented(key)), []).append(key)
+            self._alike.setdefault(_singular(unaccented(key)), []).append(key)
 
     def find(self, text: str) -> str | None:
         """The dish's label, or None if the text names none, or could name several."""
         key = label_key(text)
         if key in self._exact:
             return self._exact[key]
-        alike = self._alike.get(_singular(_unaccented(key)), ())
+        alike = self._alike.get(_singular(unaccented(key)), ())
         found = {
             self._exact[own] for own in alike if own.isascii() or key.isascii() or _singular(own) == _singular(key)
         }
         return found.pop() if len(found) == 1 else None
 
 
-def _unaccented(key: str) -> str:
+def unaccented(key: str) -> str:
     return key if key.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", key)).replace("đ", "d")
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from dishlens import DishLens, train
+from dishlens import DishLens, DishLensError, train
 from dishlens.analysis import Category, IngredientState, Item
 from dishlens.demo import build, histogram
 from dishlens.demo.answers import Answers
@@ -49,6 +49,12 @@ def test_whatever_came_before_an_ingredient_ends_up_as_the_visitor_left_it(ask, 
         assert (name in {one.label for one in refined if one.change != "removed"}) == (kind == "tick")
 
 
+def test_a_dish_is_chosen_by_a_part_of_its_name(ask):
+    assert ask(("dish", "Guaca")).visit.dish == "guacamole"
+    with pytest.raises(DishLensError, match="Did you mean 'guacamole'"):
+        ask(("dish", "guakamole"))
+
+
 def test_known_ingredients_are_added_beside_unknown_ones(ask):
     answer = ask(("add", "tofu, avocadoo; zzz"))
     assert (answer.visit.corrections, answer.visit.unknown) == ({"tofu": True}, ["avocadoo", "zzz"])
@@ -65,7 +71,7 @@ def test_a_faulty_filter_costs_only_the_recipes(ask, name, typed):
 def test_a_tap_chooses_the_smallest_food_and_then_the_spot(lens, photo):
     items = [Item("curry", 0.9, [0, 0, 1, 0.8]), Item("rice", 0.5, [0.1, 0.1, 0.5, 0.5])]
     visit = Visit(photo=0, dish="guacamole", corrections={"salt": False})
-    editor, boxes = Editor(lens, None, replace(lens(photo), items=items), visit), []
+    editor, boxes = Editor(lens, None, None, replace(lens(photo), items=items), visit), []
     for spot in ((0.3, 0.3), (0.3, 0.3), (0.9, 0.5), (1, 1)):
         editor.apply(Action(kind="tap", spot=spot))
         boxes.append(visit.box)

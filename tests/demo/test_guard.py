@@ -92,6 +92,12 @@ def test_the_queue_has_a_limit(http, upload, page_lens, photo, monkeypatch):
     assert "complete" in http.get(f"/gradio_api/call/explain/{replies[limits.QUEUE - 1].json()['event_id']}").text
 
 
+def test_no_call_bypasses_the_queue(http, upload, photo):
+    [event] = [one for one in http.get("/config").json()["dependencies"] if one["api_name"] == "explain"]
+    call = {"fn_index": event["id"], "data": [{"path": upload(photo)}, "", None]}
+    assert "join the queue" in http.post("/gradio_api/run/predict", json=call).text
+
+
 def test_uploads_and_maps_are_deleted_on_schedule(site, call, upload, photo, photos):
     old, fresh = upload(photo), upload(photos["guacamole"])
     picture = call("explain", {"path": old}, "")[0]["path"]

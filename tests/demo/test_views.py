@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dishlens.demo import build, views
+from dishlens.demo import choices, views
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,15 @@ def test_model_written_recipes_are_called_that():
         assert ("model-written and not kitchen-tested" in heading) == model_written
 
 
-def test_a_cuisine_is_offered_once_however_it_is_spelt(page_lens, monkeypatch):
-    monkeypatch.setattr(page_lens.cookbook, "cuisines", ["FRENCH", "French", "French, Thai", "french", "greek"])
-    [menu] = [one["props"] for one in build(page_lens).config["components"] if one["props"].get("label") == "Cuisine"]
-    assert [name for name, _ in menu["choices"]] == ["Any", "French", "greek", "Thai"]
+def test_a_cuisine_is_offered_once_however_it_is_spelt():
+    book = SimpleNamespace(cuisines=["FRENCH", "French", "French, Thai", "french", "greek"])
+    assert [name for name, _ in choices.cuisines(book)] == ["Any", "French", "greek", "Thai"]
+
+
+def test_the_search_offers_each_dish_once_and_the_nearest_first():
+    names = {"alphonso mango": "alphonso mango", "pho ga": "pho ga", "pho bo": "pho", "pho": "pho", "phoran dal": "dal"}
+    shown = ["pho", "pho ga", "phoran dal (dal)", "alphonso mango"]
+    assert choices.DishSearch(names)(" Phở") == list(
+        zip(shown, ["pho", "pho ga", "dal", "alphonso mango"], strict=True)
+    )
+    assert choices.DishSearch(names)("") == []

@@ -12,6 +12,7 @@ from ..lens import DishLens
 from ..model.photos import load_photo
 from . import histogram, limits
 from .cards import card
+from .choices import DishSearch
 from .editor import Editor
 from .examples import Example
 from .messages import sentence
@@ -28,19 +29,18 @@ class Answer:
     is_food: bool
     panels: dict[str, str] = field(default_factory=dict)  # HTML, for those that change.
     targets: list[tuple[str, str]] = field(default_factory=list)  # What a map could explain: a name and its target.
-    has_added: bool = False  # The field for adding ingredients was used.
 
 
 class Answers:
     def __init__(self, lens: DishLens, examples: Sequence[Example], uploads: Uploads) -> None:
         self.lens, self.examples, self.uploads = lens, examples, uploads
-        self._labels = LabelLookup(lens.spec, lens.cookbook.vocabulary)
+        self.dishes, self._labels = DishSearch(lens.dish_names()), LabelLookup(lens.spec, lens.cookbook.vocabulary)
         self._seen = lru_cache(limits.REMEMBERED_PHOTOS)(self._look)  # An upload's path holds the hash of its content.
 
     def __call__(self, question: Question, filters: FilterValues) -> Answer:
         visit = question.visit.model_copy(deep=True)
         seen = self._seen(self.photo_of(visit))
-        editor = Editor(self.lens, self._labels, seen, visit)
+        editor = Editor(self.lens, self._labels, self.dishes, seen, visit)
         for action in question.actions:
             editor.apply(action)
         analysis, problem = self._search(seen, visit, filters)
@@ -52,7 +52,8 @@ class Answers:
         answer.panels["marks"] = render("marks", items=seen.items, box=visit.box, can_tap=self.lens.has_regions)
         if question.is_new:
             answer.panels["photo"] = self._preview(visit)
-        answer.has_added = any(action.kind == "add" for action in question.actions)
+        if any(action.kind == "dish" for action in question.actions):
+            answer.panels["found"] = ""
         if answer.is_food:
             bars = histogram.bars(analysis, self.lens.ingredient_scores(seen, **visit.options))
             answer.panels["histogram"] = render("histogram", bars=bars, surprise=histogram.surprise(bars))

@@ -14,11 +14,13 @@ from ..lens import DishLens
 from . import limits
 from .answers import Answers
 from .api import Api
+from .choices import DishSearch
 from .examples import load_examples
 from .layout import Layout
 from .maps import Maps
 from .messages import BAD_INPUT, sentence
 from .uploads import MissingUploadError, Uploads
+from .views import render
 from .visit import FilterValues, Question, Visit
 
 ANSWERS = {"concurrency_id": "answers", "concurrency_limit": 3}  # Two decode or search while one has the backbone.
@@ -37,7 +39,9 @@ def build(lens: DishLens, *, examples: str | Path | None = None) -> gr.Blocks:
         api, page = Api(lens, uploads), Layout(lens, photos)
         gr.api(api.analyze, api_name="analyze", **ANSWERS)
         gr.api(api.explain, api_name="explain", **MAPS)
-        _answer_questions(page, Answers(lens, photos, uploads), Maps(lens))
+        answers = Answers(lens, photos, uploads)
+        _answer_questions(page, answers, Maps(lens))
+        _search_names(page, answers.dishes)
         _report_actions(page)
         _tell([blocks.load], "start", outputs=list(page.filters.values()))
     return blocks.queue(max_size=limits.QUEUE, api_open=False)
@@ -50,16 +54,18 @@ def _answer_questions(page: Layout, answers: Answers, maps: Maps) -> None:
         reply = {"turn": getattr(event, "turn", None), "filters": list(values)}
         try:
             chosen = FilterValues.model_validate(dict(zip(filters, values, strict=True)))
-            answer = answers(Question.model_validate(getattr(event, "question", None)), chosen)
+            question = Question.model_validate(getattr(event, "question", None))
+            answer = answers(question, chosen)
         except BAD_INPUT as error:
             return {page.reply: reply | {"problem": sentence(error), "is_missing": type(error) is MissingUploadError}}
-        visit = answer.visit
+        visit, done = answer.visit, {action.kind for action in question.actions}
         maps.want(request.session_hash, visit)
         reply |= {"visit": visit.model_dump(mode="json"), "map": visit.map_key if answer.is_food else None}
         return {
             page.reply: reply,
             page.target: gr.update(choices=answer.targets, value=visit.target),
-            page.addition: ", ".join(visit.unknown) if answer.has_added else gr.skip(),
+            page.addition: ", ".join(visit.unknown) if "add" in done else gr.skip(),
+            page.dish: "" if "dish" in done else gr.skip(),
             **{page.panels[name]: html for name, html in answer.panels.items()},
         }
 
@@ -75,7 +81,7 @@ def _answer_questions(page: Layout, answers: Answers, maps: Maps) -> None:
         except BAD_INPUT as error:
             raise gr.Error(sentence(error), print_exception=False) from None
 
-    outputs = [page.reply, page.target, page.addition, *page.panels.values()]
+    outputs = [page.reply, page.target, page.addition, page.dish, *page.panels.values()]
     settings = {"trigger_mode": "always_last", **PRIVATE}
     asked = page.root.ask(ask, list(filters.values()), outputs, show_progress="hidden", **ANSWERS, **settings)
     drawn = page.root.draw(draw, None, page.map, show_progress_on=page.progress, **MAPS, **settings)
@@ -84,11 +90,19 @@ def _answer_questions(page: Layout, answers: Answers, maps: Maps) -> None:
     _tell([drawn.success, drawn.failure], "drawn")
 
 
+def _search_names(page: Layout, dishes: DishSearch) -> None:
+    def search(typed: str | None) -> str:
+        return render("found", found=dishes(typed or ""), typed=typed and typed.strip())
+
+    settings = {"show_progress": "hidden", "trigger_mode": "always_last", **PRIVATE}
+    page.dish.change(search, page.dish, page.panels["found"], queue=False, **settings)
+
+
 def _report_actions(page: Layout) -> None:
     _tell([page.choose.click], "choosePhoto")
     _tell([page.camera.click], "openCamera")
     _tell([page.examples.click], "takeExample", page.examples)
-    _tell([page.dish.input], "chooseDish", page.dish, outputs=page.dish)
+    _tell([page.dish.submit], "chooseDish", page.dish)
     _tell([page.target.input], "chooseTarget", page.target)
     _tell([page.addition.submit, page.add.click], "add", page.addition)
     _tell([control.change for control in page.filters.values()], "changeFilter")

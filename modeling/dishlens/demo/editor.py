@@ -4,6 +4,7 @@ from ..analysis import Analysis
 from ..cookbook.filters import terms
 from ..label_lookup import LabelLookup
 from ..lens import DishLens
+from .choices import DishSearch
 from .visit import Action, Box, Visit
 
 SPOT_SIDE = 0.3  # Of the box around a tap, as a share of the photo's sides.
@@ -12,14 +13,14 @@ SPOT_SIDE = 0.3  # Of the box around a tap, as a share of the photo's sides.
 class Editor:
     """Changes `visit` in place. `seen` is the uncorrected analysis of its whole photo."""
 
-    def __init__(self, lens: DishLens, labels: LabelLookup, seen: Analysis, visit: Visit) -> None:
-        self.lens, self.labels, self.seen, self.visit = lens, labels, seen, visit
+    def __init__(self, lens: DishLens, labels: LabelLookup, dishes: DishSearch, seen: Analysis, visit: Visit) -> None:
+        self.lens, self.labels, self.dishes, self.seen, self.visit = lens, labels, dishes, seen, visit
 
     def apply(self, action: Action) -> None:
         visit = self.visit
         match action.kind:
             case "dish":
-                visit.dish, visit.target = self.labels.dish(action.text) if action.text else None, None
+                visit.dish, visit.target = self._dish(action.text) if action.text else None, None
             case "tick" | "untick":
                 self._correct(action.text, action.kind == "tick")
             case "add":
@@ -40,6 +41,11 @@ class Editor:
                 visit.servings[action.row] = action.servings
             case "scale":
                 visit.servings.pop(action.row, None)
+
+    def _dish(self, text: str) -> str:
+        """The dish of that name, or else the first that the search offers."""
+        found = [] if self.labels.dishes.find(text) else self.dishes(text)
+        return found[0][1] if found else self.labels.dish(text)
 
     def _correct(self, name: str, is_in: bool) -> None:
         """Reversing a correction withdraws it, where the model then agrees with the visitor."""

@@ -18,7 +18,7 @@ READ = re.compile(
     r"/(config/?|theme\.css|favicon\.ico|manifest\.json|robots\.txt|(assets|static|svelte)/[\w./@-]+)?"
     r"|/gradio_api/(info/?|openapi\.json|app_id|startup-events|heartbeat/[\w-]+|call/(v2/)?(analyze|explain)/\w+)"
 )
-CALL = re.compile(r"/gradio_api/(queue/join|cancel|call/(v2/)?(?P<endpoint>analyze|explain)/?)")
+CALL = re.compile(r"/gradio_api/(queue/join|cancel|run/predict|call/(v2/)?(?P<endpoint>analyze|explain)/?)")
 # What added components need, beside their files.
 EXTRA_READ = re.compile(r"/gradio_api/(upload_progress|(call|stream|custom_component)/[\w./-]+)")
 EXTRA_CALL = re.compile(r"/gradio_api/(reset|component_server/?|(call|run|stream)/[\w/-]+)")

@@ -22,11 +22,9 @@ def bars(analysis: Analysis, states: list[IngredientState]) -> list[Bar]:
     for state in states:
         change = changes.get(state.label)
         is_ticked = change in ("kept", "added")
-        if state.item and not state.correction:
-            if is_ticked:
-                found.append(Bar(state, True, "item"))
-        elif room > 0 or change or state.correction:
-            found.append(Bar(state, is_ticked, "yours" if state.correction else None if change == "kept" else change))
+        if room > 0 or change or state.correction:
+            by_model = "item" if state.item and is_ticked else None if change == "kept" else change
+            found.append(Bar(state, is_ticked, "yours" if state.correction else by_model))
             room -= not state.staple
     return found
 

@@ -5,10 +5,8 @@ from typing import Any
 
 import gradio as gr
 
-from ..cookbook.book import Cookbook
-from ..ingredients.words import phrase
 from ..lens import DishLens
-from . import limits
+from . import choices, limits
 from .examples import Example
 from .uploads import PHOTO_NAME
 from .views import HERE, text
@@ -70,14 +68,9 @@ class Layout:
                 self._panel("marks", "marks")
             with gr.Column(elem_id="verdict", min_width=0):
                 self._panel("dish")
-                self.dish = gr.Dropdown(
-                    _dish_names(self.lens),
-                    value=None,
-                    label="Something else? Search all names",
-                    interactive=True,
-                    visible=bool(self.lens.spec.categories),
-                    elem_id="dish-search",
-                )
+                with gr.Column(elem_id="dish-search", visible=bool(self.lens.spec.categories), min_width=0):
+                    self.dish = _textbox("Search all names", "Something else? Search all names", show_label=False)
+                    self._panel("found")
 
     def _why(self) -> None:
         with gr.Column(elem_id="why", elem_classes=["pane", "answered"]):
@@ -101,7 +94,6 @@ class Layout:
             self._text("caution")
 
     def _recipes(self) -> None:
-        cuisines, methods = _cuisines(self.lens.cookbook), _methods(self.lens)
         with gr.Column(elem_id="recipes", elem_classes="answered"):
             self._text("recipes_heading")
             with gr.Row(elem_id="filters"):
@@ -110,8 +102,8 @@ class Layout:
                     "without": _textbox("Without", "peanut, pork"),
                     "title": _textbox("Title has", "soup"),
                     "max_calories": _textbox("Max calories", "kcal a serving"),
-                    "cuisine": _menu("Cuisine", [("Any", ""), *zip(cuisines, cuisines, strict=True)], filterable=True),
-                    "method": _menu("Search by", methods, filterable=False),
+                    "cuisine": _menu("Cuisine", choices.cuisines(self.lens.cookbook), filterable=True),
+                    "method": _menu("Search by", choices.methods(self.lens), filterable=False),
                 }
             self._panel("accounts")
             self._panel("cards", "sheet", "cards")
@@ -137,32 +129,6 @@ def _textbox(label: str, placeholder: str, **options: Any) -> gr.Textbox:
     )
 
 
-def _menu(label: str, choices: list[tuple[str, str]], *, filterable: bool) -> gr.Dropdown:
+def _menu(label: str, offered: choices.Choices, *, filterable: bool) -> gr.Dropdown:
     """It is left out where there is nothing to choose."""
-    return gr.Dropdown(choices, label=label, filterable=filterable, visible=len(choices) > 1, min_width=140)
-
-
-def _dish_names(lens: DishLens) -> list[str]:
-    """Labels before other names, and short before long, since the search keeps this order: "pho" finds pho first."""
-    names = lens.dish_names()
-    return sorted(names, key=lambda name: (names[name] != name, len(name), name))
-
-
-def _cuisines(book: Cookbook) -> list[str]:
-    """One spelling of each that the filter tells apart, with a capital where some recipe has one."""
-    spellings = {part.strip() for cuisine in book.cuisines for part in cuisine.split(",")}
-    best_last = sorted(spellings, key=lambda name: (name.istitle(), name))
-    return sorted({phrase(name): name for name in best_last if name}.values(), key=str.casefold)
-
-
-def _methods(lens: DishLens) -> list[tuple[str, str]]:
-    """The search methods that this model and cookbook allow."""
-    ingredients, photos = bool(lens.spec.ingredients), len(lens.cookbook.photo_rows) > 0
-    methods = (
-        ("default", "Best match", True),
-        ("text", "Recipe text", lens.checkpoint.text is not None),
-        ("ingredients", "Ingredients", ingredients),
-        ("photo", "Recipe photo", photos),
-        ("fusion", "Ingredients and photo", ingredients and photos),
-    )
-    return [(name, method) for method, name, possible in methods if possible]
+    return gr.Dropdown(offered, label=label, filterable=filterable, visible=len(offered) > 1, min_width=140)

@@ -77,7 +77,7 @@ def open_tab(browser):
 
     @contextmanager
     def open_tab(address):
-        tab, faults, own = browser.new_page(), [], ("http://127.0.0.1:", "blob:", "data:")
+        tab, faults, own = browser.new_page(reduced_motion="reduce"), [], ("http://127.0.0.1:", "blob:", "data:")
         tab.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         tab.on("pageerror", lambda error: faults.append(error.message))
@@ -105,6 +105,7 @@ def visitor_of():
 def visitor(tab):
     yield Visitor(tab)
     tab.unroute_all()
+    tab.get_by_test_id("toast-body").evaluate_all("toasts => toasts.forEach((toast) => (toast.style.display = 'none'))")
     for field in tab.locator("#filters input:not([role=combobox])").all():
         if field.input_value():
             field.fill("")

@@ -106,7 +106,6 @@ def test_a_long_recipe_prints_alone_on_one_sheet_in_black(visitor, tab, browser,
 
 def test_axe_finds_nothing_serious_in_light_or_dark(visitor, tab, photo):
     visitor.ask_about(photo)
-    tab.emulate_media(reduced_motion="reduce")
     tab.get_by_label("Without").fill("peanut")
     expect(tab.locator(".accounts")).to_be_visible()
     tab.locator(".card").first.click()

@@ -50,9 +50,9 @@ def test_a_wrong_dish_is_put_right_by_a_click_or_a_search(visitor, tab, page_len
     expect(tab.locator(".candidates li")).to_have_text(candidates)
     visitor.expect_map(page_lens.explain(photo, "guacamole"))
 
-    search = tab.get_by_role("combobox", name="Search all names")
-    search.press_sequentially("grand")
-    search.press("Enter")
+    search = tab.get_by_label("Search all names")
+    search.fill("grand")
+    tab.locator(".found").get_by_text("grandma's special").click()
     expect(visitor.dish).to_have_text("grandma's special")
     expect(search).to_have_value("")
     visitor.button("Take back my choice").press("Enter")

@@ -163,11 +163,7 @@ element.closest("#dishlens").script = {
     ask();
   },
   chooseDish(text) {
-    if (text) {
-      act({ kind: "dish", text });
-      $("#dish [data-focus-home]").focus({ preventScroll: true });
-    }
-    return null; // Empties the search field.
+    if (text?.trim()) act({ kind: "dish", text });
   },
   chooseTarget(text) {
     if (text !== shown.visit.target) act({ kind: "explain", text });

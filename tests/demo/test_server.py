@@ -1,9 +1,11 @@
 import importlib
-import json
 import signal
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +17,7 @@ import torch
 from dishlens import DishLens, DishLensError
 from dishlens.demo import Page, limits, zero_gpu
 from dishlens.demo.server import listening_address
+from dishlens.runtime import openvino_backend
 
 # The command, with every attempt at a connection written down, and any but to loopback stopped.
 WATCHED = """
@@ -26,14 +29,43 @@ def watch(event, given):
         if host != "127.0.0.1":
             raise OSError("outside connection")
 sys.addaudithook(watch)
+from dishlens import demo
 from dishlens.cli import main
-from dishlens.demo import limits
-limits.SWEEP_SECONDS, limits.KEEP_MINUTES = 0.2, 0.05
+from dishlens.runtime import tower
+def serve(lens, serve=demo.serve, **options):
+    lens.tower.load()
+    print("spaces" in sys.modules, lens.tower.device, lens.tower.backend, flush=True)
+    serve(lens, **options)
+tower.WORTH_CONVERTING, demo.serve = 0, serve
+demo.limits.SWEEP_SECONDS, demo.limits.KEEP_MINUTES = 0.2, 0.05
 sys.exit(main(sys.argv[1:]))
 """
 
 
-def test_the_command_stays_on_loopback_and_cleans_up(tiny_model, photo, monkeypatch):
+@pytest.fixture
+def zero_gpu_reports(monkeypatch, tmp_path):
+    """A ZeroGPU Space's settings for the real `spaces` package, whose start-up report goes to a mock on loopback."""
+    reports = []
+
+    class DeviceApi(BaseHTTPRequestHandler):
+        def do_POST(self):
+            reports.append(self.path)
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), DeviceApi) as api:
+        threading.Thread(target=api.serve_forever, daemon=True).start()
+        monkeypatch.setenv("SPACES_ZERO_GPU", "true")
+        monkeypatch.setenv("SPACES_ZERO_DEVICE_API_URL", f"http://127.0.0.1:{api.server_port}")
+        monkeypatch.setenv("ZEROGPU_OFFLOAD_DIR", str(tmp_path / "offload"))
+        monkeypatch.setenv("DISHLENS_CACHE", str(tmp_path / "cache"))
+        yield reports
+        api.shutdown()
+
+
+def test_the_command_stays_on_loopback_and_cleans_up(tiny_model, photo, zero_gpu_reports, monkeypatch):
+    """It runs as on ZeroGPU and on the fast runtime, where it loads the most libraries that could report home."""
+    has_spaces, backend = bool(find_spec("spaces")), "openvino" if openvino_backend.available() else "float32"
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     for name in ("ANALYTICS_ENABLED", "SHARE", "SSR_MODE", "MCP_SERVER"):
@@ -43,6 +75,7 @@ def test_the_command_stays_on_loopback_and_cleans_up(tiny_model, photo, monkeypa
     command = [sys.executable, "-c", WATCHED, "demo", "--model", tiny_model]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
+            assert next(line for line in server.stdout if " cpu " in line) == f"{has_spaces} cpu {backend}\n"
             assert f"http://127.0.0.1:{port}/" in server.stdout.readline()
             process = psutil.Process(server.pid)
             listening = [tuple(one.laddr) for one in process.net_connections() if one.status == "LISTEN"]
@@ -58,9 +91,10 @@ def test_the_command_stays_on_loopback_and_cleans_up(tiny_model, photo, monkeypa
             assert not Path(path).exists() and Path(path).parent.parent.exists()
         finally:
             server.send_signal(signal.SIGTERM)
-        lines = server.communicate()[1].splitlines()
-    assert set(lines) == {f"connection {json.dumps('127.0.0.1')}"}
-    assert not Path(path).parent.parent.exists()
+        said = server.communicate()[1]
+    assert {line for line in said.splitlines() if line.startswith("connection")} == {'connection "127.0.0.1"'}
+    assert "Traceback" not in said
+    assert not Path(path).parent.parent.exists() and zero_gpu_reports == ["/startup-report"] * has_spaces
 
 
 def test_it_listens_widely_only_when_told_or_in_a_space(monkeypatch):

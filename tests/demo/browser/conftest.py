@@ -61,7 +61,8 @@ class Visitor:
 def browser():
     """For one module only, since Playwright keeps an event loop running in this thread."""
     is_firefox = os.environ.get("DISHLENS_TEST_BROWSER") == "firefox"
-    if not (program := shutil.which("firefox") if is_firefox else shutil.which("chromium")):
+    names = ["firefox"] if is_firefox else ["chromium-headless-shell", "chromium"]  # The first starts much faster.
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("needs the browser on PATH")
     with sync_playwright() as playwright:
         if is_firefox:

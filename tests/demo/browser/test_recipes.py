@@ -54,8 +54,8 @@ def test_a_card_opens_where_it_is_and_scales(visitor, tab, recipe, page_lens, ph
     servings = recipe.get_by_label("Servings")
 
     def serve(number):
-        for key in ("ControlOrMeta+a", "Backspace", *number):
-            servings.press(key)
+        servings.press("ControlOrMeta+a")
+        tab.keyboard.insert_text(number) if number else servings.press("Backspace")
 
     serve("5000")
     expect(recipe.locator(".problem")).to_contain_text("at most 1,000")

@@ -1,6 +1,7 @@
 """What the server makes of a visit and its actions."""
 
 import random
+import threading
 from dataclasses import replace
 
 import pytest
@@ -98,6 +99,11 @@ def test_the_histogram_agrees_with_the_analysis(lens, photo):
     assert {name for name, bar in bars.items() if bar.is_ticked} == ticked
 
 
+def test_of_another_food_only_what_it_holds_is_shown(lens, photo):
+    states = [IngredientState(name, 0.5, 0.4, 0.3, False, 0, "side salad") for name in ("tofu", "avocado")]
+    assert [(bar.state.label, bar.reason) for bar in histogram.bars(lens(photo), states)] == [("tofu", "item")]
+
+
 def test_the_histogram_says_why():
     def bar(label, after, threshold, reason=None, item=None):
         state = IngredientState(label, 0.5, after, threshold, False, 0, item)
@@ -118,10 +124,12 @@ def test_a_plain_food_shows_its_figures(lens, photo):
 
 
 def test_a_map_stops_when_its_own_visitor_moves_on(lens, photo):
-    maps, visit = Maps(lens), Visit(photo=0, target="dish:mapo tofu")
+    maps, visit = Maps(lens, threading.Event()), Visit(photo=0, target="dish:mapo tofu")
     maps.want("Ada", visit.model_copy(update={"number": 1}))
     assert list(maps.draw("Ada", visit, photo, print)) == []
     assert "data-final" in list(maps.draw("Mai", visit, photo, lambda *_: None))[-1]
+    maps.closing.set()
+    assert list(maps.draw("Mai", visit, photo, print)) == []
 
 
 def test_a_map_of_an_inferred_ingredient_says_so(lens, photo):

@@ -4,6 +4,7 @@ Stock controls tell the page's script (scripts/page.js) what the visitor did. Th
 and those actions, and then `draw` if the answer needs another map. It has at most one of each under way.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -28,10 +29,11 @@ MAPS = {"concurrency_id": "maps", "concurrency_limit": 2}  # A photo's second ma
 PRIVATE = {"api_visibility": "private"}
 
 
-def build(lens: DishLens, *, examples: str | Path | None = None) -> gr.Blocks:
+def build(lens: DishLens, *, examples: str | Path | None = None, closing: threading.Event | None = None) -> gr.Blocks:
     """The page with `/analyze` and `/explain`, to launch or mount. Called inside a `gr.Blocks`, it joins that one.
 
-    `examples` is a folder of photos for visitors to click. Without it, they come from the cookbook.
+    `examples` is a folder of photos for visitors to click. Without it, they come from the cookbook. Set `closing`
+    to stop the maps that are being drawn, since a process that ends during one may abort.
     """
     uploads, photos = Uploads(), load_examples(examples, lens.cookbook)
     deletion = (limits.SWEEP_SECONDS, 60 * limits.KEEP_MINUTES - 2 * limits.SWEEP_SECONDS)
@@ -40,7 +42,7 @@ def build(lens: DishLens, *, examples: str | Path | None = None) -> gr.Blocks:
         gr.api(api.analyze, api_name="analyze", **ANSWERS)
         gr.api(api.explain, api_name="explain", **MAPS)
         answers = Answers(lens, photos, uploads)
-        _answer_questions(page, answers, Maps(lens))
+        _answer_questions(page, answers, Maps(lens, closing or threading.Event()))
         _search_names(page, answers.dishes)
         _report_actions(page)
         _tell([blocks.load], "start", outputs=list(page.filters.values()))

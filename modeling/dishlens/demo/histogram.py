@@ -22,10 +22,11 @@ def bars(analysis: Analysis, states: list[IngredientState]) -> list[Bar]:
     for state in states:
         change = changes.get(state.label)
         is_ticked = change in ("kept", "added")
-        if room > 0 or change or state.correction:
-            by_model = "item" if state.item and is_ticked else None if change == "kept" else change
+        # What another food on the plate turned out not to hold is of no interest.
+        if state.correction or is_ticked or (not state.item and (room > 0 or change)):
+            by_model = "item" if state.item else None if change == "kept" else change
             found.append(Bar(state, is_ticked, "yours" if state.correction else by_model))
-            room -= not state.staple
+        room -= not state.staple
     return found
 
 

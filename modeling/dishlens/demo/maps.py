@@ -20,8 +20,8 @@ class _MovedOnError(Exception):
 class Maps:
     """Gradio's `cancels` stops a thread only at its next map, seconds later. This stops it within a batch."""
 
-    def __init__(self, lens: DishLens) -> None:
-        self.lens = lens
+    def __init__(self, lens: DishLens, closing: threading.Event) -> None:
+        self.lens, self.closing = lens, closing
         self._wanted: OrderedDict[str | None, str] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -39,7 +39,7 @@ class Maps:
         """Each map as HTML. The last is given once more, marked as final."""
 
         def stop_if_unwanted() -> None:
-            if self._wanted.get(session, visit.map_key) != visit.map_key:
+            if self.closing.is_set() or self._wanted.get(session, visit.map_key) != visit.map_key:
                 raise _MovedOnError
 
         def report(done: int, total: int) -> None:

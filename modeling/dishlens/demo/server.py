@@ -69,8 +69,9 @@ class Page:
         os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
         os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
         self.uploads, self.host, self._has_extra = private_uploads(), listening_address(host), extra is not None
+        self._closed = threading.Event()
         earlier = set(self.uploads.folder.rglob("*"))
-        with build(lens, examples=examples) as self.blocks:
+        with build(lens, examples=examples, closing=self._closed) as self.blocks:
             if extra:
                 extra()
             gr.HTML(views.text("privacy"), apply_default_css=False, js_on_load=None)
@@ -82,7 +83,6 @@ class Page:
         except OSError as error:
             where = f"{self.host}:{port}" if port else self.host
             raise DishLensError(f"cannot listen on {where}. Choose another --port or --host.") from error
-        self._closed = threading.Event()
         threading.Thread(target=self._sweep_on_schedule, name="dishlens-sweeper", daemon=True).start()
 
     def __enter__(self) -> Self:

@@ -55,7 +55,8 @@ def test_a_card_opens_where_it_is_and_scales(visitor, tab, recipe, page_lens, ph
 
     def serve(number):
         servings.press("ControlOrMeta+a")
-        tab.keyboard.insert_text(number) if number else servings.press("Backspace")
+        servings.press("Backspace")
+        tab.keyboard.type(number)
 
     serve("5000")
     expect(recipe.locator(".problem")).to_contain_text("at most 1,000")

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import gradio as gr
 import httpx
+import pytest
 import uvicorn
 from fastapi import FastAPI
 from PIL import Image
@@ -38,6 +39,7 @@ def like_a_space(port):
     class Proxy(Quiet):
         def do_GET(self):
             headers = {**self.headers, "Host": f"127.0.0.1:{port}", "X-Forwarded-Host": self.headers["Host"]}
+            headers["Accept-Encoding"] = "identity"  # Firefox refuses Brotli of unknown length from this simple proxy.
             with (
                 contextlib.suppress(OSError),
                 contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as page,
@@ -79,7 +81,9 @@ def expect_mirror_to_work(page, photo):
         expect(page.locator(image)).to_have_js_property("naturalWidth", 96)
 
 
-def test_a_visit_in_a_space_outlasts_a_restart(open_tab, visitor_of, page_lens, photo):
+def test_a_visit_in_a_space_outlasts_a_restart(browser, open_tab, visitor_of, page_lens, photo):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Playwright cannot give a file to a frame of a stock Firefox")
     first = Page(page_lens, extra=mirror)
     port = urlsplit(first.url).port
     with like_a_space(port) as address, open_tab(address) as tab:

@@ -296,8 +296,8 @@ def load(found: dict[str, Any]) -> list[str]:
     return [
         "### The page under load",
         text(f"""`python benchmarks/load.py` sends {mixed["requests"]:,} mixed requests from {mixed["clients"]}
-        clients on loopback, {mixed["of_each_kind"]["bad"]} of them bad. The clients share the server's
-        cores. {found.get("model", "")}"""),
+        clients on loopback, {mixed["of_each_kind"]["bad"]} of them bad. The model was `{found["model"]}`, on
+        {found["hardware"]}."""),
         table(["Measure", "Result"], rows),
     ]
 

@@ -99,6 +99,7 @@ def _column(heads: Heads, values: torch.Tensor, label: str) -> torch.Tensor:
 
 
 def _dish(heads: Heads, out: HeadOutput) -> str:
+    assert out.logits is not None
     return candidates(heads.spec, out.logits[0].softmax(0), 1, float(heads.kind_share))[0].label
 
 
@@ -109,6 +110,7 @@ def likeliest(heads: Heads, out: HeadOutput, box: Box | None) -> Target:
         raise DishLensError(f"{what} does not look like food. Name a dish or an ingredient to explain it anyway.")
     if out.logits is not None:
         return Target("dish", _dish(heads, out))
+    assert out.ingredient_logits is not None
     staples = torch.tensor([name in spec.staples for name in spec.recipe_ingredients])
     best = int((heads.merge(out.ingredient_logits) - 1e4 * staples).argmax())
     return Target("ingredient", spec.recipe_ingredients[best])

@@ -106,6 +106,7 @@ class MealReader:
         border[:, 1:-1, 1:-1] = 0
         to_border, dishes = _shares(masks) @ (similarity @ _shares(border)[0]), self.heads.possible_dishes(out)
         dishes = out.embeds[:, :0] if dishes is None else dishes.log_softmax(1)
+        assert out.food_logit is not None
         return Windows(masks, similarity, out.embeds, dishes, torch.stack([out.food_logit[:-1], to_border], 1))
 
     def groups(self, windows: Windows) -> Groups:

@@ -53,7 +53,8 @@ class DishAnalysisPipeline(Pipeline):
     @property
     def _gains_from_bfloat16(self) -> bool:
         """A CPU that has instructions for it runs a real backbone about twice as fast, at a cosine of 0.9999."""
-        weights, cpu = list(self.model.backbone.parameters()), getattr(torch.cpu, "get_capabilities", dict)()
+        cpu: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # Older versions cannot tell.
+        weights = list(self.model.backbone.parameters())
         is_plain = self.device.type == "cpu" and weights[0].dtype == torch.float32
         return is_plain and bool(cpu.get("avx512_bf16")) and sum(map(torch.numel, weights)) >= WORTH_BFLOAT16
 

@@ -90,7 +90,9 @@ def test_what_is_not_food_is_listed_also_without_dishes(tiny_model, lens, tmp_pa
         tiny.draw(colour, 0).save(tmp_path / f"{name}.png")
     (tmp_path / "labels.csv").write_text("image,ingredients\ncat.png,tofu\nstew.png,tofu\n")
     cat = torch.nn.functional.normalize(torch.from_numpy(lens(tmp_path / "cat.png").features), dim=0)
-    monkeypatch.setattr(NamedHeads, "_food_logit", lambda _, embeds: 0.999 - embeds @ cat)  # The tiny model is random.
+    monkeypatch.setattr(
+        NamedHeads, "_food_logit", lambda _, embeds, __: 0.999 - embeds @ cat
+    )  # The tiny model is random.
     assert [(one.image, one.label, one.reason) for one in audit(tmp_path, tiny_model)] == [
         (str(tmp_path / "cat.png"), None, NOT_FOOD)
     ]

@@ -182,7 +182,12 @@ def speed(found: dict[str, Any], fast: dict[str, Any] | None) -> list[str]:
         for key, (ours, peer) in names.items()
         if (own := found.get(key))
     ]
-    parts = ["## Speed", "`python benchmarks/speed.py DATA_FOLDER`"]
+    parts = [
+        "## Speed",
+        text("""`python benchmarks/speed.py DATA_FOLDER`. Ours runs with the thread settings of the commands
+        and the page, and the peers with PyTorch's own. The machine is virtual, and times
+        vary between runs."""),
+    ]
     parts.append(table(["dishlens", "Against", "Ours", "Theirs", "Times as fast"], rows, 2))
     if memory := found.get("memory"):
         parts.append(

@@ -136,6 +136,7 @@ def lime(lens: DishLens, files: list[Path]) -> dict[str, float]:
 
 def main(data: Path, names: list[str]) -> None:
     lens = DishLens.from_pretrained()
+    lens.tower.spare_torch_threads()  # As the commands and the page do.
     with TemporaryDirectory() as scratch:
         (folder := Path(scratch) / "photos").mkdir()
         found = photos(data, "epicurious", "test")[:200]

@@ -33,6 +33,7 @@ class Part(NamedTuple):
     label: str
     score: float
     embeds: torch.Tensor  # (feature_size)
+    dishes: torch.Tensor  # (dishes) log-probabilities.
     ingredients: torch.Tensor  # (2, ingredients): before the CRF and after it, times the chance that this is an item.
 
 

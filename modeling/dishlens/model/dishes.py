@@ -79,8 +79,9 @@ class DishClassifier(WithBuffers):
     def odds_by_name(self, prior: torch.Tensor) -> torch.Tensor:
         """(batch, 1): the log-odds of the dishes that have photos, against all others."""
         inside = self.has_photos()
-        own, others = (prior.masked_fill(mask, -1e4).logsumexp(1, keepdim=True) for mask in (~inside, inside))
-        return own.logaddexp(self.name_noise_logit) - others.logaddexp(self.name_noise_logit)
+        sides = prior.exp() @ torch.stack([inside, ~inside], 1).to(prior.dtype)
+        own, others = (sides + self.name_noise_logit.exp()).log().split(1, 1)
+        return own - others
 
     def odds_by_photos(self, embeds: torch.Tensor, among_taught: torch.Tensor) -> torch.Tensor:
         """(batch, 1): what is added to those, for being more like the likely dishes' mean photos than is typical."""

@@ -1,7 +1,7 @@
 """The foods of a meal: windows of the photo are named, and neighbours that agree are merged."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -40,6 +40,7 @@ class Windows(NamedTuple):
     similarity: torch.Tensor  # (patches, patches)
     embeds: torch.Tensor  # (windows + 1, feature_size): the last row is the whole photo's.
     dishes: torch.Tensor  # (windows + 1, dishes) log-probabilities.
+    ingredients: torch.Tensor  # (windows + 1, ingredients) logits.
     features: torch.Tensor  # (windows, FOREGROUND_FEATURES)
 
 
@@ -48,6 +49,8 @@ class Groups(NamedTuple):
 
     masks: torch.Tensor  # (groups, side, side): lower where a window may be the plate.
     embeds: torch.Tensor  # (groups, feature_size)
+    dishes: torch.Tensor  # (groups, dishes): the mean of its windows' log-probabilities.
+    ingredients: torch.Tensor  # (groups, ingredients): that of their logits.
     families: list[int]  # The likeliest of each, as a place among the dishes.
     scores: torch.Tensor  # (groups): its probability.
     features: torch.Tensor  # (groups, ITEM_FEATURES)
@@ -88,7 +91,11 @@ class MealReader:
         place = next((place for place in (*meal.items, Place(WHOLE_PHOTO)) if place.box == box), None)
         if place is None:
             return self.score(self.embed(features, meal.patches, box_mask(box, len(meal.patches))[None]))
-        return self.heads(features[None]) if place.part is None else self.score(place.part.embeds[None])
+        if place.part is None:
+            return self.heads(features[None])
+        dishes = place.part.dishes[None]
+        out = self.heads(place.part.embeds[None])
+        return replace(out, dish_logits=dishes, logits=dishes[:, : self.heads.spec.num_categories])
 
     @torch.no_grad()
     def read(self, features: torch.Tensor, patches: torch.Tensor) -> Meal:
@@ -104,10 +111,15 @@ class MealReader:
         out = self.score(torch.cat([self.embed(features, patches, masks), features[None].float()]), slice(-1))
         border = torch.ones_like(masks[:1])
         border[:, 1:-1, 1:-1] = 0
-        to_border, dishes = _shares(masks) @ (similarity @ _shares(border)[0]), self.heads.possible_dishes(out)
+        to_border, (dishes, ingredients) = (
+            _shares(masks) @ (similarity @ _shares(border)[0]),
+            self.heads.crf_inputs(out),
+        )
         dishes = out.embeds[:, :0] if dishes is None else dishes.log_softmax(1)
         assert out.food_logit is not None
-        return Windows(masks, similarity, out.embeds, dishes, torch.stack([out.food_logit[:-1], to_border], 1))
+        return Windows(
+            masks, similarity, out.embeds, dishes, ingredients, torch.stack([out.food_logit[:-1], to_border], 1)
+        )
 
     def groups(self, windows: Windows) -> Groups:
         scorer, foreground = self.heads.items, self.heads.items.foreground_logits(windows.features)
@@ -119,7 +131,8 @@ class MealReader:
         members = members[(members @ (weights * masks.sum(1))).argsort(descending=True, stable=True)]
 
         means = normalize(members * weights * masks.sum(1), p=1)
-        scores, families = self._by_family(means @ windows.dishes[food]).max(1)
+        dishes, ingredients = (means @ windows.dishes[food]).log_softmax(1), means @ windows.ingredients[food]
+        scores, families = self._by_family(dishes).max(1)
         solid, weighted = ((one @ masks).view(-1, *windows.masks.shape[1:]) for one in (members, members * weights))
         embeds, whole, mean = normalize(means @ windows.embeds[food]), windows.embeds[-1], self.heads.feature_mean
         features = {
@@ -133,7 +146,7 @@ class MealReader:
             "contact": _shares(_widened(solid) - solid) @ weighted.sum(0).flatten(),
         }
         table = torch.stack([features[name].expand(len(scores)) for name in ITEM_FEATURES], 1)
-        return Groups(weighted, embeds, families.tolist(), scores, table)
+        return Groups(weighted, embeds, dishes, ingredients, families.tolist(), scores, table)
 
     def items(self, windows: Windows, groups: Groups) -> list[Place]:
         """The whole photo's dish leads, unless it is only a guess at a plate of several other foods."""
@@ -145,7 +158,7 @@ class MealReader:
             return [Place(mask_box(groups.masks.sum(0)))]
         own = distinct.pop(int(self._by_family(whole).argmax()), None)
         others = sorted(at for at in distinct.values() if presence[at] > 0.5)[: MOST_ITEMS - 1]
-        parts = self._parts(groups.embeds[others], [presence[at] for at in others]) if others else ()
+        parts = self._parts(groups, others, presence)
         places = [Place(mask_box(groups.masks[at]), part) for at, part in zip(others, parts, strict=True)]
         if own is None and len(others) > 1 and not describe_dishes(self.heads, whole, 1)["confident"]:
             return places
@@ -154,14 +167,14 @@ class MealReader:
             rest = groups.masks[own]
         return [Place(mask_box(rest if rest.sum() > 1 else groups.masks.sum(0))), *places]
 
-    def _parts(self, embeds: torch.Tensor, presence: list[float]) -> Iterator[Part]:
-        dishes, logits = self.heads.crf_inputs(self.score(embeds))
-        refined = self.heads.crf(dishes, logits)
-        for at, chance in enumerate(presence):
-            named = describe_dishes(self.heads, refined.dishes[at, None], 1)
+    def _parts(self, groups: Groups, rows: list[int], presence: list[float]) -> Iterator[Part]:
+        """Only the CRF's dish links are used. Its couplings would cost more time than they add."""
+        linked = self.heads.crf.through_dish_links(groups.dishes[rows], groups.ingredients[rows]).ingredients
+        for at, refined in zip(rows, linked, strict=True):
+            named = describe_dishes(self.heads, groups.dishes[at, None], 1)
             dish = named["off_menu"] or named["categories"][0]
-            ingredients = chance * torch.stack([logits[at].sigmoid(), refined.ingredients[at]])
-            yield Part(dish["label"], dish["score"], embeds[at].clone(), ingredients)
+            ingredients = presence[at] * torch.stack([groups.ingredients[at].sigmoid(), refined])
+            yield Part(dish["label"], dish["score"], groups.embeds[at].clone(), groups.dishes[at].clone(), ingredients)
 
     def _by_family(self, logits: torch.Tensor) -> torch.Tensor:
         """(batch, dishes) probabilities, with each kind's moved to its family."""

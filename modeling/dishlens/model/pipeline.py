@@ -52,7 +52,7 @@ class DishAnalysisPipeline(Pipeline):
 
     @property
     def _gains_from_bfloat16(self) -> bool:
-        """A CPU that has instructions for it runs a real backbone about twice as fast, at a cosine of 0.9999."""
+        """A CPU that has instructions for it runs a real backbone faster in it, at a cosine of 0.9999."""
         cpu: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # Older versions cannot tell.
         weights = list(self.model.backbone.parameters())
         is_plain = self.device.type == "cpu" and weights[0].dtype == torch.float32

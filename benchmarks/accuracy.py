@@ -26,12 +26,15 @@ from dishlens import DishLens  # noqa: E402
 from dishlens.evaluation import metrics  # noqa: E402
 from dishlens.evaluation.evaluate import retrieval  # noqa: E402
 from dishlens.evaluation.scoring import score  # noqa: E402
-from dishlens.model.answer import Prediction, describe_dishes  # noqa: E402
+from dishlens.model.answer import describe_dishes  # noqa: E402
 from dishlens.model.crf import Corrections  # noqa: E402
+from dishlens.model.spec import HeadSpec  # noqa: E402
 from dishlens.runtime.checkpoint import BUILT_IN, BUILT_IN_SMALL, Checkpoint  # noqa: E402
 from dishlens.runtime.feature_cache import cached_features  # noqa: E402
 from dishlens.runtime.tower import Runtime  # noqa: E402
-from dishlens.training.ranking import own_recipe_task  # noqa: E402
+from dishlens.training.ranking import FITTED, own_recipe_task  # noqa: E402
+
+DRAWS = 3
 
 
 @cache
@@ -104,19 +107,25 @@ def crf(data: Path) -> dict[str, Any]:
     return found
 
 
+def some_ingredients(spec: HeadSpec, truth: torch.Tensor, count: int, seed: int = 0) -> torch.Tensor:
+    """(photos, ingredients): 1 for `count` of each photo's true ingredients that are no staples, drawn at random."""
+    is_choice = truth * torch.tensor([name not in spec.staples for name in spec.recipe_ingredients])
+    drawn = (is_choice * torch.rand(truth.shape, generator=torch.Generator().manual_seed(seed))).topk(count).indices
+    return torch.zeros_like(truth).scatter(1, drawn, 1) * is_choice
+
+
 def corrections(data: Path, part: str = "test") -> dict[str, float]:
-    """On recipes5k: two of the photo's ingredients that are no staples are given, and, apart from that, its dish."""
-    own, random = held_out(data, part), np.random.default_rng(0)
-    heads, split, right, counts = own.checkpoint.heads, own.split("recipes5k"), own.right("recipes5k"), Counter()
-    spec, thresholds = heads.spec, heads.label_thresholds()[1]
-    for at in split.with_ingredients:
-        truth, clamped = split.listed([at])[0] > 0, torch.zeros(len(spec.recipe_ingredients))
-        choices = [one for one in split.merged[at] if spec.recipe_ingredients[one] not in spec.staples]
-        clamped[random.permutation(choices)[:2].astype(int)] = 1
+    """On recipes5k: two of the photo's ingredients are given, in each of `DRAWS`, and apart from that its dish."""
+    own, counts = held_out(data, part), Counter()
+    heads, split, right = own.checkpoint.heads, own.split("recipes5k"), own.right("recipes5k")
+    spec, thresholds, lists = heads.spec, heads.label_thresholds()[1], split.listed(split.with_ingredients)
+    given = torch.cat([some_ingredients(spec, lists, 2, seed) for seed in range(DRAWS)])
+    for at, truth, clamped in zip(split.with_ingredients * DRAWS, lists.repeat(DRAWS, 1) > 0, given, strict=True):
+        out = heads(split.features[at, None])
         asked = {"alone": Corrections(), "given": Corrections(None, clamped), "named": Corrections(right[at])}
         was_wrong = False
-        for name, given in asked.items():
-            refined = Prediction.of(heads, split.features[at], given).refined
+        for name, correction in asked.items():
+            refined = heads.refine(out, correction)
             label, chosen = (
                 describe_dishes(heads, refined.dishes, 1)["categories"][0]["label"],
                 refined.ingredients[0] >= thresholds,
@@ -132,8 +141,8 @@ def corrections(data: Path, part: str = "test") -> dict[str, float]:
 
     return {
         "photos": len(split.with_ingredients),
-        "dish_errors": counts["alone", "errors"],
-        "dish_errors_with_two_ingredients": counts["given", "errors"],
+        "dish_errors": counts["alone", "errors"] / DRAWS,
+        "dish_errors_with_two_ingredients": counts["given", "errors"] / DRAWS,
         "other_ingredients_f1": f1("alone", "rest"),
         "other_ingredients_f1_with_two": f1("given", "rest"),
         "f1_where_wrong": f1("alone", "wrong"),
@@ -166,44 +175,62 @@ def ablations(data: Path) -> dict[str, Any]:
             found[name] = float(own.right(name).gather(1, places[:, None]).float().mean())
         return found
 
-    def micro_f1() -> dict[str, float]:
+    def micro_f1(given: int = 0) -> dict[str, float]:
         found = {}
         for name, sets in (*((one, [one]) for one in RECIPE_SETS), ("others", OTHER_COOKBOOKS)):
             splits = [own.split(one) for one in sets]
-            refined = heads.refine(heads(torch.cat([s.features[s.with_ingredients] for s in splits]))).ingredients
+            dishes, logits = heads.crf_inputs(heads(torch.cat([s.features[s.with_ingredients] for s in splits])))
             truth = torch.cat([s.listed(s.with_ingredients) for s in splits])
-            found[name] = metrics.best_threshold(refined, truth)[1]
+            clamped = some_ingredients(heads.spec, truth, given)
+            rows = zip(dishes.split(1), logits.split(1), clamped, strict=True)
+            refined = torch.cat([heads.crf(d, i, Corrections(None, c)).ingredients for d, i, c in rows])
+            found[name] = metrics.best_threshold(refined * (1 - clamped), truth - clamped)[1]
         return found
 
-    tasks = {name: own_recipe_task(own.split(name)) for name in (*RECIPE_SETS, *OTHER_COOKBOOKS)}
+    def corrected_micro_f1() -> dict[str, float]:
+        return micro_f1(given=2)
+
+    tasks = {name: own_recipe_task(heads, own.split(name)) for name in (*RECIPE_SETS, *OTHER_COOKBOOKS)}
+    tasks |= {f"starter {name}": own.starter_task(name) for name in DISH_SETS}
 
     def reciprocal_rank() -> dict[str, float]:
         found = {}
         for name, (features, recipes, right) in tasks.items():
-            query = heads.recipe_query(out := heads(features), heads.refine(out))
-            images = heads.ranker.image_features(query, recipes, torch.arange(len(recipes)))
-            found[name] = float(
-                (1 / (1 + metrics.ranks(heads.ranker.rerank(heads.ranker(query, recipes), images), right))).mean()
-            )
-        return {name: found[name] for name in RECIPE_SETS} | {
-            "others": float(np.mean([found[n] for n in OTHER_COOKBOOKS]))
+            scores = heads.ranker(heads.recipe_query(out := heads(features), heads.refine(out)), recipes)
+            found[name] = float((1 / (1 + metrics.ranks(scores, right))).mean())
+        groups = {"others": OTHER_COOKBOOKS, "starter": [f"starter {name}" for name in DISH_SETS]}
+        means = {group: float(np.mean([found[name] for name in names])) for group, names in groups.items()}
+        return {name: found[name] for name in RECIPE_SETS} | means
+
+    def corrected() -> dict[str, float]:
+        found = corrections(data, "validation")
+        return {
+            "top-1 with two ingredients": 1 - found["dish_errors_with_two_ingredients"] / found["photos"],
+            "micro-F1 with a wrong dish put right": found["f1_where_wrong_with_the_dish"],
         }
 
     steps = {
         top1: {
             "commonness": {"dishes.commonness_weight": 0},
             "hubness penalty": {"dishes.hubness_penalty": 0, "dishes.mean_name_weight": 0},
+            "mean name": {"dishes.mean_name_weight": 0},
             "photo statistics": {"dishes.counts": 0},
+            "likeness to the taught dishes' photos": {"dishes.familiarity_weight": 0},
+            "bound on the names' odds": {"dishes.name_noise_logit": -30},
             "network's dish output": {"dishes.network_weight": 0},
         },
         micro_f1: {
             "ingredients' names": {"ingredient_name_scale": 0},
             "dish links": dict.fromkeys((f"crf.{one}_link_logit" for one in ("recipe", "photo", "stated")), -30),
+            "flattening of the dishes": {"crf.link_sharpness": 1},
         },
-        reciprocal_rank: {
-            name.replace("_", " "): {f"ranker.{name}_weight": 0}
-            for name in ("title", "dish_title", "dish", "ingredient_name", "projection")
+        corrected_micro_f1: {"couplings": {"crf.clamped_coupling_weight": 0}},
+        corrected: {
+            "dish links": {"crf.clamped_link_weight": 0},
+            "doubt about a single recipe": {"crf.recipe_agreement": 1},
+            "rise in the recipes' share": {"crf.moved_dish_weight": 0},
         },
+        reciprocal_rank: {name.replace("_", " "): {f"ranker.{name}_weight": 0} for name in FITTED},
     }
     found: dict[str, Any] = {}
     for measure, switches in steps.items():

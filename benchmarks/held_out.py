@@ -8,14 +8,18 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import torch
 
+from dishlens.cookbook.book import STARTERS, Cookbook
+from dishlens.cookbook.recipe_table import recipe_table
 from dishlens.data import load_photos
 from dishlens.data.examples import Examples
 from dishlens.evaluation.items import backbone_outputs
 from dishlens.evaluation.scoring import right_answers
-from dishlens.runtime.checkpoint import Checkpoint
+from dishlens.runtime.backbone import LARGE
+from dishlens.runtime.checkpoint import BUILT_IN, BUILT_IN_SMALL, Checkpoint
 from dishlens.runtime.keys import digest
 from dishlens.runtime.text import TextEncoder
 from dishlens.runtime.tower import Runtime
+from dishlens.training.ranking import RankingTask
 from dishlens.training.targets import Split
 
 DISH_SETS = ("everyday", "recipes5k", "chinese20")
@@ -68,6 +72,13 @@ class HeldOut:
             found = backbone_outputs(self.checkpoint, some if dishes else photos, Runtime())
             torch.save([[features.clone(), patches.half()] for features, patches in found], path)
         return torch.load(path, weights_only=True)
+
+    def starter_task(self, name: str) -> RankingTask:
+        """Each photo looks for its dish's recipe in the starter cookbook, if that has one."""
+        model = BUILT_IN if self.checkpoint.backbone.name == LARGE else BUILT_IN_SMALL
+        table = recipe_table(Cookbook(STARTERS / model), self.checkpoint.heads)
+        right = table.by_dish(self.right(name).float()) > 0
+        return RankingTask(self.split(name).features[right.any(1)], table, right[right.any(1)])
 
     def sources(self, name: str) -> list[str]:
         """Where each photo comes from, by the set's own column."""

@@ -4,7 +4,7 @@
 
 Without DATA_FOLDER the heads are kept as they are. They learn from the training splits of recipes5k, epicurious and
 chinese20. Their few scalar weights are then chosen on the validation photos of those and of the other sets.
-`--calibrate` first measures the large towers' activation ranges again, after which every vector is computed anew.
+`--calibrate` first measures the towers' activation ranges again, after which every vector is computed anew.
 """
 
 import argparse
@@ -23,10 +23,9 @@ from held_out import ACCEPTED, DISH_SETS, OTHER_COOKBOOKS, RECIPE_SETS, HeldOut 
 from item_weights import choose_item_weights  # noqa: E402
 from safetensors.torch import save_file  # noqa: E402
 
-from dishlens.cookbook.book import STARTERS, Cookbook  # noqa: E402
+from dishlens.cookbook.book import STARTERS  # noqa: E402
 from dishlens.cookbook.build import build_index  # noqa: E402
 from dishlens.cookbook.entries import starter_entries  # noqa: E402
-from dishlens.cookbook.recipe_table import recipe_table  # noqa: E402
 from dishlens.data import load_photos  # noqa: E402
 from dishlens.data.examples import Examples  # noqa: E402
 from dishlens.evaluation.scoring import right_answers, score  # noqa: E402
@@ -58,22 +57,19 @@ RIGHT_WHEN_CONFIDENT = 0.905
 MEAN_PHOTOS, FEWEST_FOR_A_MEAN = Path(__file__).parent.parent / "tests" / "fixtures" / "mean-photos.safetensors", 5
 
 
-def calibrate_towers(data: Path) -> None:
-    """The large towers' activation ranges, from 32 training photos and from some of the food list's prompts."""
-    backbone = Backbone.pretrained(LARGE)
+def calibrate_towers(name: str, data: Path) -> None:
+    """The activation ranges: of a vision tower from 32 training photos, and of the large text tower from prompts."""
+    backbone = Backbone.pretrained(BACKBONES[name])
     files = [
-        file
-        for name in (*SETS, "nonfood")
-        for own in [photos(data, name, "train")]
-        for file in own[:: len(own) // 8][:8]
+        file for one in (*SETS, "nonfood") for own in [photos(data, one, "train")] for file in own[:: len(own) // 8][:8]
     ]
     images = backbone.pixels.normalise(torch.from_numpy(np.stack([backbone.pixels.read(file) for file in files])))
-    encoder = TextEncoder(backbone.text_source(), Runtime())
-    prompts = [prompt for food in list(food_list().values())[::200] for prompt in dict.fromkeys(dish_prompts(food))]
-    for key, network, inputs in (
-        (weights_key(backbone.folder / WEIGHTS, backbone.prefix)[0], backbone.module(), images),
-        (encoder.source.key, encoder.network(), torch.from_numpy(encoder.tokenize(prompts))),
-    ):
+    towers = [(weights_key(backbone.folder / WEIGHTS, backbone.prefix)[0], backbone.module(), images)]
+    if name == BUILT_IN:
+        encoder = TextEncoder(backbone.text_source(), Runtime())
+        prompts = [text for food in list(food_list().values())[::200] for text in dict.fromkeys(dish_prompts(food))]
+        towers.append((encoder.source.key, encoder.network(), torch.from_numpy(encoder.tokenize(prompts))))
+    for key, network, inputs in towers:
         save_file(quantization.calibrate(network, inputs.split(4)), quantization.calibration_path(key))
 
 
@@ -105,9 +101,8 @@ def choose_dish_weights(held_out: HeldOut) -> None:
     slope, bias = torch.tensor(10.0), torch.tensor(3.0)  # One pair for all dishes.
     for name, weight in DISH_SET_WEIGHTS.items():
         right = held_out.right(name)
-        out = heads.run_network(held_out.split(name).features[right.any(1)])
-        by_network = heads.network_residual(out, dishes.match_names(out.embeds).logits)
-        parts.append((weight, out.embeds, by_network, right[right.any(1)]))
+        out = heads(held_out.split(name).features[right.any(1)])
+        parts.append((weight, out.embeds, heads.network_residual(out), right[right.any(1)]))
 
     def loss() -> torch.Tensor:
         dishes.familiarity_weight, dishes.familiarity_bias = (one.repeat(len(dishes.counts)) for one in (slope, bias))
@@ -133,19 +128,15 @@ def choose_confidence(held_out: HeldOut) -> None:
     heads.confidence_threshold.fill_(scores[precision >= RIGHT_WHEN_CONFIDENT].min())
 
 
-def choose_ranker(held_out: HeldOut, starter: Cookbook) -> None:
-    """Photos look for their own recipe in five cookbooks, and for their dish's in the starter."""
-    heads, table = held_out.checkpoint.heads, recipe_table(starter, held_out.checkpoint.spec)
-    tasks = [ranking.own_recipe_task(held_out.split(name)) for name in (*RECIPE_SETS, *OTHER_COOKBOOKS)]
-    for name in DISH_SETS * 2:  # Most searches are of the starter.
-        right = table.dishes.sums(held_out.right(name).float()) > 0
-        tasks.append(ranking.RankingTask(held_out.split(name).features[right.any(1)], table, right[right.any(1)]))
-    heads.ranker.ingredient_weight.zero_()  # Beside the ingredients' names and the dish, it adds nothing.
-    ranking.fit_ranker(heads, tasks, [name for name in ranking.FITTED if name != "ingredient_weight"])
+def choose_ranker(held_out: HeldOut) -> None:
+    """Photos look for their own recipe in five cookbooks, and for their dish's in the starter, as most searches do."""
+    heads = held_out.checkpoint.heads
+    tasks = [ranking.own_recipe_task(heads, held_out.split(name)) for name in (*RECIPE_SETS, *OTHER_COOKBOOKS)]
+    ranking.fit_ranker(heads, tasks + 2 * [held_out.starter_task(name) for name in DISH_SETS])
 
 
 @torch.no_grad()
-def choose_weights(name: str, checkpoint: Checkpoint, data: Path) -> None:
+def choose_weights(checkpoint: Checkpoint, data: Path) -> None:
     held_out, heads = HeldOut(data, checkpoint, "validation"), checkpoint.heads
     choose_dish_weights(held_out)
     choose_confidence(held_out)
@@ -154,7 +145,7 @@ def choose_weights(name: str, checkpoint: Checkpoint, data: Path) -> None:
     with_lists = (*RECIPE_SETS, *OTHER_COOKBOOKS * OTHER_COOKBOOK_REPEATS)
     calibration.fit_ingredients(heads, [held_out.split(one) for one in with_lists])
     choose_item_weights(held_out)
-    choose_ranker(held_out, Cookbook(STARTERS / name))
+    choose_ranker(held_out)
 
 
 def save_heads(name: str, checkpoint: Checkpoint, record: dict) -> None:
@@ -172,7 +163,7 @@ def save_heads(name: str, checkpoint: Checkpoint, record: dict) -> None:
 
 def rebuild_heads(name: str, data: Path) -> None:
     checkpoint, record = train_heads(name, data)
-    choose_weights(name, checkpoint, data)
+    choose_weights(checkpoint, data)
     found = load_photos([str(data / one) for one in SETS], splits=["validation"], make_validation=False)
     examples, backbone = Examples.read(found.splits["validation"]), checkpoint.backbone
     features = examples.features(backbone.tower(Runtime()), backbone.pixels, checkpoint.spec.feature_size)
@@ -201,9 +192,9 @@ def main() -> None:
     parser.add_argument("--model", choices=BACKBONES, help="default: both")
     parser.add_argument("--calibrate", action="store_true")
     options = parser.parse_args()
-    if options.calibrate:
-        calibrate_towers(options.data or parser.error("--calibrate needs DATA_FOLDER"))
     for name in [options.model] if options.model else BACKBONES:
+        if options.calibrate:
+            calibrate_towers(name, options.data or parser.error("--calibrate needs DATA_FOLDER"))
         rebuild_starter(name)
         if options.data:
             rebuild_heads(name, options.data)

@@ -93,9 +93,11 @@ def crf(found: dict[str, Any], corrected: dict[str, float], relations: dict[str,
         tuned on that set's validation photos. The three small cookbooks are scored on their odd photos."""),
         table(["Micro-F1", "The network", "Dish links add", "Couplings add", "Refined"], rows),
         text(f"""On `recipes5k`, giving two of a photo's true ingredients that are no staples leaves
-        {corrected["dish_errors_with_two_ingredients"]} of {corrected["dish_errors"]} dish errors, and takes the other
+        {corrected["dish_errors_with_two_ingredients"]:.0f} of {corrected["dish_errors"]:.0f} dish errors (the mean of
+        three draws), and takes the other
         ingredients' micro-F1 from {pc(corrected["other_ingredients_f1"])} to
-        {pc(corrected["other_ingredients_f1_with_two"])}. Where the dish was wrong, naming it takes micro-F1 from
+        {pc(corrected["other_ingredients_f1_with_two"])}. These dishes' links come from about 30 lists each. For a dish
+        that is known from one recipe, true ingredients mend about as many answers as they spoil. Where the dish was wrong, naming it takes micro-F1 from
         {pc(corrected["f1_where_wrong"])} to {pc(corrected["f1_where_wrong_with_the_dish"])}. Of the first five
         starter recipes, {relations["same"]:.1f} are marked `same` and {relations["related"]:.1f} `related` on
         average. In a model-labelled sample of 100 of them, all 39 `same` and 33 of the 37 `related` were right, and 7
@@ -143,14 +145,20 @@ def unseen(found: dict[str, Any]) -> list[str]:
 
 
 def ablations(found: dict[str, Any]) -> list[str]:
-    titles = {"top1": "Dish top-1", "micro_f1": "Refined micro-F1", "reciprocal_rank": "Own recipe's reciprocal rank"}
+    titles = {
+        "top1": "Dish top-1",
+        "micro_f1": "Refined micro-F1",
+        "corrected_micro_f1": "The same, with two ingredients given",
+        "corrected": "Corrections, on recipes5k",
+        "reciprocal_rank": "The right recipe's reciprocal rank",
+    }
     parts = [
         "### What each step adds",
         text("""`python benchmarks/accuracy.py DATA_FOLDER ablations` switches off one step at a time, on validation
-        photos, and fits nothing again. "Others" are the three small cookbooks. The ranker's dish features
-        are there to bring the named dish's recipes forward, not the photo's own. Validation gave the couplings between
-        ingredients, and the ranker's refined ingredients, no weight in the default model. The couplings still carry
-        corrections, and the refined ingredients are all that a model without a text tower has."""),
+        photos, and fits nothing again. "Others" are the three small cookbooks. A photo looks for its own recipe, or
+        in the starter for its dish's. Validation gave the couplings no weight in the default model until an
+        ingredient is given. The bound on the names' odds is for menus whose names mislead, and the `dish` feature for
+        models without names. `dish title` trades a little rank for more recipes that belong among the first five."""),
     ]
     for key, title in titles.items():
         whole = found[key][""]
@@ -193,7 +201,7 @@ def speed(found: dict[str, Any], fast: dict[str, Any] | None) -> list[str]:
         parts.append(
             text(f"""The page's process holds {memory["built-in"] / 1000:.1f} GB after ten answers and a map, and
             {memory["built-in-small"] / 1000:.1f} GB with `built-in-small`. The very first run, which converts the large
-            tower, peaks at about 6.6 GB.""")
+            tower, peaks at about 2.6 GB.""")
         )
     if fast:
         parts.append(

@@ -15,6 +15,7 @@ from dishlens.errors import DishLensError
 from dishlens.model.answer import Prediction
 from dishlens.model.crf import Corrections
 from dishlens.model.heads import build_heads
+from dishlens.model.ranker import FEATURES
 from dishlens.model.spec import HeadSpec
 from dishlens.runtime.tower import Runtime
 
@@ -121,7 +122,7 @@ def test_a_filter_or_a_shorter_list_only_leaves_recipes_out(book, recipes, check
     assert all(search.best(query, count, method, ALL) == full[:count] for count in (0, 1, 7))
     kept = [(row, score) for row, score in full if "rice" in recipes[row].ingredients]
     filtered = dict(search.best(query, 100, method, Filters(containing="rice")))
-    assert set(filtered) == set(dict(kept)) != set() and (method == "default" or filtered == dict(kept))
+    assert set(filtered) == set(dict(kept)) != set() and filtered == dict(kept)
     assert search.best(query, 10, method, Filters(containing="rice", without="rice")) == []
 
 
@@ -171,24 +172,18 @@ def test_a_large_book_refits_the_crf_among_its_own_ingredients(make_book, wide, 
     assert torch.equal(couplings, couplings.T)
 
 
-def test_only_a_large_cookbook_marks_down_titles_that_fit_the_usual_photo(book, lens, photo, monkeypatch):
-    assert crowding(1) == crowding(1000) == 0 < crowding(5000) < crowding(10**6) == 1
-    checkpoint = replace(lens.checkpoint, heads=copy.deepcopy(lens.heads))
-    checkpoint.heads.dishes.mean_photo[:] = book.tensors["text"][3]
-    features = torch.from_numpy(lens(photo).features)
-    small = Search(book, checkpoint.heads)
-    monkeypatch.setattr(search_module, "crowding", lambda recipes: 1.0)
-    large = Search(book, checkpoint.heads)
-    change = large.scores(Prediction.of(large.heads, features), "text") - small.scores(
-        Prediction.of(small.heads, features), "text"
-    )
-    titles = book.tensors["text"].float()
-    assert change == pytest.approx(
-        -0.7 * float(checkpoint.heads.ranker.title_weight) * (titles @ titles[3]).numpy(), abs=0.1
-    )
+def test_the_score_is_the_weighted_sum_of_the_features(book, checkpoint, photo):
+    search = Search(book, checkpoint.heads)
+    clamped = torch.tensor([float(name == "tofu") for name in checkpoint.spec.recipe_ingredients])
+    found = Prediction.of(search.heads, features_of(checkpoint, photo), Corrections(None, clamped))
+    query = search.heads.recipe_query(found.out, found.refined, found.corrections)
+    assert set(query) == set(FEATURES) - {"projection"}
+    each = [search.ranker({name: vector}, search.recipes)[0].numpy() for name, vector in query.items()]
+    assert search.scores(found) == pytest.approx(sum(each), abs=0.05)
 
 
 def test_only_a_large_cookbook_lets_another_dish_in_among_the_versions_of_one(make_book, checkpoint, monkeypatch):
+    assert crowding(1) == crowding(1000) == 0 < crowding(5000) < crowding(10**6) == 1
     book = make_book([Recipe(name, "Stew", (name,)) for name in PANTRY[:6]] + [Recipe("tart", "Tart", ("egg",))])
     scores = np.array([9, 8.9, 8.8, 8.7, 8.6, 8.5, 7], np.float32)
     monkeypatch.setattr(Search, "scores", lambda *_: scores.copy())

@@ -54,7 +54,8 @@ def enumerated(crf, dish_logits, logits, named, clamped):
     prior = dish_logits.masked_fill(~named, -torch.inf).softmax(0)
     shares, trust = crf.link_logits().sigmoid()[:, None], 0.9 * (crf.link_source != LinkSource.NONE)[:, None]
     free = (1 - shares) * logits.sigmoid() + shares * crf.frequencies
-    given_dish = torch.where(clamped != 0, trust * crf.frequencies + (1 - trust) * crf.base_rates, free)
+    agreed = crf.frequencies * torch.where(crf.link_source == LinkSource.RECIPE, 0.5, 1)[:, None]
+    given_dish = torch.where(clamped != 0, trust * agreed + (1 - trust) * crf.base_rates, free)
     links = torch.where(states[None] > 0, given_dish[:, None], 1 - given_dish[:, None]).prod(2)
     centred = states - crf.base_rates
     joint = prior[:, None] * links * (crf.coupling_weight * ((centred @ crf.couplings) * centred).sum(1) / 2).exp()

@@ -15,6 +15,7 @@ from transformers import AutoModel
 
 import tiny
 from dishlens import DishLens, train
+from dishlens.cookbook import build
 from dishlens.cookbook.bags import BagBuilder
 from dishlens.cookbook.book import Cookbook
 from dishlens.cookbook.build import build_index
@@ -64,8 +65,9 @@ def similarity(model, steps):
     heads, backbone = checkpoint.heads, checkpoint.backbone
     photos = np.stack([backbone.pixels.read(tiny.draw(colour, 999)) for colour in steps.values()])
     inputs = heads.standardise(backbone.tower(Runtime())(photos))[1]
-    titles = heads.ranker.projection.title_mean.expand(len(steps), -1)
-    return heads.ranker.projection.similarity(inputs, titles, BagBuilder(suppers(steps)).bags())
+    fitted = heads.ranker.projection
+    titles = fitted.title_mean.expand(len(steps), -1)
+    return fitted.image(inputs) @ fitted.predicted_photos(titles, BagBuilder(suppers(steps)).bags()).T
 
 
 def test_the_steps_decide_between_recipes_that_title_and_ingredients_hardly_tell_apart(model, tmp_path):
@@ -77,23 +79,27 @@ def test_the_steps_decide_between_recipes_that_title_and_ingredients_hardly_tell
         assert [match.id for match in found] == list(STEPS)
 
 
-def test_recipes_in_another_language_keep_their_scores(model, tmp_path):
-    steps = [*STEPS, *CHINESE]
-    recipes = [Recipe(str(at), "Supper" + "." * at, ("rice",), (steps[at % 5],)) for at in range(20)]
-    foreign = np.array([recipe.instructions[0] in CHINESE for recipe in recipes])
-    searches = [search_of(Checkpoint.load(model), recipes, tmp_path / name) for name in "ab"]
-    searches[0].heads.ranker.projection_weight.fill_(100)
-    searches[1].heads.ranker.projection_weight.fill_(0)
-    moved = 0
-    for features in torch.randn(10, 32, generator=torch.Generator().manual_seed(0)):
-        first, second = (search.scores(Prediction.of(search.heads, features)) for search in searches)
-        assert (first == second)[foreign].all() and first.sum() == pytest.approx(second.sum(), abs=1e-2)
-        moved += (first != second).any()
-    assert moved
+def test_a_recipe_in_another_language_is_judged_by_its_title(model, tmp_path):
+    recipes = [Recipe(str(at), "晚饭", (), steps) for at, steps in enumerate([(), *zip(CHINESE)])]
+    checkpoint = Checkpoint.load(model)
+    checkpoint.heads.ranker.projection.title_weight.fill_(1)  # All its training titles were the same.
+    predicted = search_of(checkpoint, recipes, tmp_path / "book").recipes.predicted_photos
+    assert (predicted == predicted[0]).all() and predicted[0].float().norm() == pytest.approx(1, abs=1e-2)
+
+
+def test_a_large_index_holds_the_predicted_photos_for_its_own_model_alone(model, tmp_path, monkeypatch):
+    checkpoint, other = Checkpoint.load(model), Checkpoint.load(model)
+    other.heads.ranker.projection.word_weight.neg_()
+    small = search_of(checkpoint, suppers(STEPS), tmp_path / "small")
+    monkeypatch.setattr(build, "ENOUGH_TO_PROJECT", 3)
+    large = search_of(checkpoint, suppers(STEPS), tmp_path / "large")
+    assert large.recipes.predicted_photos is large.book.tensors["predicted_photos"]
+    for heads in (checkpoint.heads, other.heads):
+        assert torch.equal(*(Search(one.book, heads).recipes.predicted_photos for one in (small, large)))
 
 
 def test_fine_tuning_adds_a_language_and_keeps_the_first(model, tmp_path):
-    assert similarity(model, CHINESE).isnan().all()
+    assert torch.equal(*similarity(model, CHINESE).T)
     train(write_set(tmp_path / "data", CHINESE, 30), tmp_path / "more", model=str(model), epochs=1)
     assert similarity(tmp_path / "more", STEPS | CHINESE).argmax(1).tolist() == [0, 1, 2, 3, 4]
 
@@ -118,11 +124,10 @@ def test_a_few_recipes_are_too_few_to_learn_from(lens):
 
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.lists(st.text("ab 油(é1", max_size=12), min_size=1, max_size=6), st.data())
-def test_the_rows_taken_from_bags_are_those_recipes_bags(texts, data):
-    rows = data.draw(st.lists(st.integers(0, len(texts) - 1), min_size=1, max_size=5))
-    recipes = [Recipe("", text, ()) for text in texts]
-    taken, direct = BagBuilder(recipes).bags().take(np.array(rows)), BagBuilder(recipes[r] for r in rows).bags()
-    assert all(map(np.array_equal, taken, direct))
+def test_a_part_of_some_bags_is_those_recipes_bags(texts, data):
+    start = data.draw(st.integers(0, len(texts) - 1))
+    end, recipes = data.draw(st.integers(start + 1, len(texts) + 2)), [Recipe("", text, ()) for text in texts]
+    assert all(map(np.array_equal, BagBuilder(recipes).bags().part(start, end), BagBuilder(recipes[start:end]).bags()))
 
 
 @pytest.mark.parametrize("step", ["", "1, 2; (3)", "red " * 1000])

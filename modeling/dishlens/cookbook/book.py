@@ -71,6 +71,8 @@ class Cookbook:
         lengths |= dict.fromkeys(("word_keys", "word_counts"), int(self.words.offsets[-1:].sum()))
         if self.manifest.get("kcal_key"):
             lengths |= dict.fromkeys(("kcal", "kcal_keys"), len(self))
+        if self.manifest.get("projection_key"):
+            lengths["predicted_photos"] = len(self)
         if self.manifest["text_key"]:
             lengths |= dict.fromkeys(("text", "text_keys"), len(self))
         if self.manifest["backbone_key"] or len(self.photo_rows):

@@ -36,12 +36,14 @@ from .entries import Entry, Unread, entries_of
 from .layout import is_index
 from .readers import Skipped
 from .recipe import Recipe
+from .recipe_table import projection_key
 from .report import IndexReport
 
 log = logging.getLogger(__name__)
 
 PHOTO_SIDE = 448
 ENOUGH_FOR_CRF = 10_000  # Recipes. The built-in couplings were fitted to about as many.
+ENOUGH_TO_PROJECT = 10_000  # Recipes. The photos of fewer are predicted in a moment whenever the index is opened.
 
 
 def build_index(
@@ -87,6 +89,9 @@ def build_index(
             if checkpoint.text:
                 tensors |= _embed_texts(builder.texts, lenders, TextEncoder(checkpoint.text, runtime))
             tensors |= _embed_photos(builder, folder / store.RECIPES, lenders, checkpoint, runtime, photo_vectors)
+            projection = checkpoint.heads.ranker.projection if len(builder.texts) >= ENOUGH_TO_PROJECT else None
+            if projection:
+                tensors["predicted_photos"] = projection.predicted_photos(tensors["text"], builder.words.bags())
             save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, folder / store.VECTORS)
             manifest = {
                 **(old.manifest if old else {}),
@@ -95,6 +100,7 @@ def build_index(
                 "recipes": len(builder.texts),
                 "text_key": checkpoint.text.key if checkpoint.text else None,
                 "backbone_key": checkpoint.backbone.key if builder.photo_rows else None,
+                "projection_key": projection_key(projection) if projection else None,
                 "kcal_key": calories.key if calories else None,
                 "checksums": store.checksums(folder),
                 "own_ingredients": [asdict(ingredient) for ingredient in own],

@@ -5,7 +5,10 @@ import torch
 from scipy import sparse
 from torch.nn.functional import normalize
 
+from ..hashing import digest
 from ..ingredients import Vocabulary
+from ..model.heads import Heads
+from ..model.projection import RecipeToImageProjection
 from ..model.ranker import Incidence, RecipeTable
 from ..model.spec import HeadSpec
 from . import store
@@ -29,8 +32,9 @@ def as_incidence(matrix: sparse.csr_array) -> Incidence:
     return Incidence(*(torch.from_numpy(part.astype(np.int32)) for part in (matrix.indptr, matrix.indices)))
 
 
-def recipe_table(book: Cookbook, spec: HeadSpec) -> RecipeTable:
-    columns = ingredient_columns(book, spec)
+def recipe_table(book: Cookbook, heads: Heads) -> RecipeTable:
+    spec, projection, columns = heads.spec, heads.ranker.projection, ingredient_columns(book, heads.spec)
+    titles = book.tensors["text"] if spec.text_size else torch.zeros(len(book), 0)
     labels = np.flatnonzero(columns >= 0)
     to_labels = _matrix(columns[labels], labels, (len(book.ingredient_names), len(columns)))
     photos = book.tensors["photos"].split(1024) if len(book.photo_rows) else [torch.zeros(0, spec.feature_size)]
@@ -38,11 +42,22 @@ def recipe_table(book: Cookbook, spec: HeadSpec) -> RecipeTable:
         ingredients=as_incidence(book.ingredients @ to_labels),
         lengths=torch.from_numpy(np.diff(book.ingredients.indptr)).float(),
         dishes=as_incidence(_named_dishes(book, spec)),
-        titles=book.tensors.get("text") if spec.text_size else None,
-        words=book.words,
+        titles=titles,
+        predicted_photos=_predicted_photos(book, projection) if projection else titles[:, :0],
         photo_rows=torch.from_numpy(book.photo_rows),
         photos=torch.cat([normalize(part.float(), dim=1).half() for part in photos]),
     )
+
+
+def projection_key(projection: RecipeToImageProjection) -> str:
+    return digest([store.bytes_key(tensor.numpy().tobytes()) for tensor in projection.state_dict().values()])
+
+
+def _predicted_photos(book: Cookbook, projection: RecipeToImageProjection) -> torch.Tensor:
+    """A large index holds those of the model that it was made with."""
+    if (key := book.manifest.get("projection_key")) and key == projection_key(projection):
+        return book.tensors["predicted_photos"]
+    return projection.predicted_photos(book.tensors["text"], book.words)
 
 
 def _named_dishes(book: Cookbook, spec: HeadSpec) -> sparse.csr_array:

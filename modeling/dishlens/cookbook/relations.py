@@ -63,7 +63,7 @@ class Relations:
 
     def _similar(self, dish: str, rows: Sequence[int]) -> list[bool]:
         heads, titles = self.search.heads, self.search.recipes.titles
-        if titles is None or not isinstance(heads, NamedHeads):
+        if not isinstance(heads, NamedHeads):
             return [False] * len(rows)
         embedded = torch.from_numpy(titles.numpy()[list(rows)]).float()
         name = heads.dishes.names[self.spec.dish_index[dish]]

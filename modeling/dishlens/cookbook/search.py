@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,23 +10,22 @@ from torch.nn.functional import normalize
 
 from ..errors import DishLensError
 from ..model.answer import Prediction
-from ..model.heads import Heads, NamedHeads
-from ..model.ranker import RecipeQuery
+from ..model.heads import Heads
 from . import METHODS, store
 from .book import Cookbook
 from .filters import Filters, RecipeFilter
 from .paper_search import PaperSearch
 from .recipe_table import ingredient_columns, recipe_table
 
-SHORTLIST = 60  # The recipes that are re-ranked.
+SHORTLIST = 60  # The recipes among which variety is sought, unless too few of them are distinct.
 _AHEAD = 1000.0  # More than any two scores differ by.
 
 
 def crowding(recipes: int) -> float:
     """From 0 in a cookbook of up to 1,000 recipes, to 1 from about 70,000.
 
-    A large cookbook has enough vague titles, and enough versions of one wrong dish, to fill the top ten. In a small
-    one, marking those down would only add noise.
+    A large cookbook has enough versions of one wrong dish to fill the top ten. In a small one, marking those down
+    would only add noise.
     """
     return float(np.clip(0.54 * np.log10(recipes / 1000), 0, 1))
 
@@ -37,9 +35,12 @@ class Search:
 
     def __init__(self, book: Cookbook, heads: Heads) -> None:
         self.book, self.heads, self.filter = book, _with_couplings(heads, book), RecipeFilter(book)
-        self.ranker, self.recipes = self.heads.ranker, recipe_table(book, heads.spec)
+        self.ranker, self.recipes = self.heads.ranker, recipe_table(book, heads)
         self.paper = PaperSearch(self.heads, self.recipes, book.tensors.get("photos"))
-        self.crowding = crowding(len(book))
+        self.crowding, self._mean_title = (
+            crowding(len(book)),
+            self.recipes.titles[:: len(book) // 2000 + 1].float().mean(0),
+        )
 
     def best(
         self,
@@ -84,34 +85,17 @@ class Search:
             raise DishLensError(f"unknown search method {method!r}: expected one of {', '.join(METHODS)}")
         if method not in ("default", "text"):
             return _only(np.nan_to_num(getattr(self.paper, method)(prediction), nan=-np.inf), allowed)
-        query = self._query(prediction, method)
-        scores = _only(self.ranker(query, self.recipes)[0].numpy(), allowed)
-        rows = _leading(scores, SHORTLIST)
-        if query.title is None and len(photo_rows := self.book.photo_rows):  # Without titles, photos find recipes too.
-            alike = (self.recipes.photos @ query.embeds[0].half()).float().numpy()
-            rows = np.union1d(rows, photo_rows[_leading(_only(alike, scores[photo_rows] > -np.inf), SHORTLIST)])
-        if len(rows):
-            features = self.ranker.image_features(query, self.recipes, torch.from_numpy(rows))
-            if method == "text":
-                features[1] = torch.nan
-            scores[rows] = self.ranker.rerank(torch.from_numpy(scores[rows]), features)[0].numpy()
-        return scores
-
-    def _query(self, prediction: Prediction, method: str) -> RecipeQuery:
         query = self.heads.recipe_query(prediction.out, prediction.refined, prediction.corrections)
-        if query.title is not None and isinstance(self.heads, NamedHeads):
-            hubness = (
-                self.crowding * self.ranker.hubness_penalty * self.ranker.title_weight * self.heads.dishes.mean_photo
-            )
-            query = query._replace(title=query.title - hubness)
-        elif method == "text":
-            raise DishLensError("this model has no text tower, so it cannot search by text. Use another method.")
-        return query._replace(dishes=None) if method == "text" else query
+        if method == "text":
+            if "title" not in query:
+                raise DishLensError("this model has no text tower, so it cannot search by text. Use another method.")
+            query = {name: vector for name, vector in query.items() if name not in ("dish", "photo")}
+        return _only(self.ranker(query, self.recipes)[0].numpy(), allowed)
 
     def _varied(self, rows: np.ndarray, scores: np.ndarray, count: int) -> dict[int, float]:
         """Maximal marginal relevance: each pick marks down titles like its own, and rules out its copies."""
         chosen: dict[int, float] = {}
-        relevance, directions = scores[rows], self.title_directions(rows).numpy()
+        relevance, directions = scores[rows], self._title_directions(rows)
         left, weight = relevance.copy(), self.crowding * float(self.ranker.mmr_weight)
         while len(chosen) < count and left.max(initial=-np.inf) > -np.inf:
             row = int(rows[at := int(left.argmax())])
@@ -121,15 +105,9 @@ class Search:
                 left = np.minimum(left, relevance - weight * np.einsum("rd,d", directions, directions[at]))
         return chosen
 
-    def title_directions(self, rows: np.ndarray) -> torch.Tensor:
+    def _title_directions(self, rows: np.ndarray) -> np.ndarray:
         """(rows, text_size): what sets each title apart from the cookbook's usual one, at unit length."""
-        if self.recipes.titles is None:
-            return torch.zeros(len(rows), 1)
-        return normalize(torch.from_numpy(self.recipes.titles.numpy()[rows]).float() - self._mean_title, dim=1)
-
-    @cached_property
-    def _mean_title(self) -> torch.Tensor:
-        return self.book.tensors["text"][:: len(self.book) // 2000 + 1].float().mean(0)
+        return normalize(self.recipes.titles[torch.from_numpy(rows)].float() - self._mean_title, dim=1).numpy()
 
     def _are_copies(self, row: int, other: int) -> bool:
         """The same title, or nearly, over mostly the same ingredients."""
@@ -139,9 +117,8 @@ class Search:
         titles, embedded = self.book.headings["title"], self.recipes.titles
         if store.name_key(titles[row].as_py()) == store.name_key(titles[other].as_py()):
             return True
-        if embedded is None or len(own | others) < 3:
-            return False
-        return bool(embedded[row].float() @ embedded[other].float() > self.ranker.duplicate_similarity)
+        similarity = embedded[row].float() @ embedded[other].float()
+        return len(own | others) >= 3 and bool(similarity > self.ranker.duplicate_similarity)
 
 
 def _with_couplings(heads: Heads, book: Cookbook) -> Heads:

@@ -30,7 +30,8 @@ class Scene(NamedTuple):
     def of(cls, reader: MealReader | None, features: torch.Tensor, patches: torch.Tensor | None = None) -> Self:
         if reader is None or patches is None:
             return cls(features, Meal())
-        return cls(features, reader.read(features, patches), reader.windows(features, patches).masks)
+        windows = reader.windows(features, patches)
+        return cls(features, reader.read(features, patches, windows), windows.masks)
 
 
 @dataclass(frozen=True)

@@ -70,8 +70,9 @@ class DishIngredientCRF(WithBuffers):
             link_sharpness=1.0,  # Under 1, the runners-up lend more of their ingredients than their probability.
             coupling_weight=0.0,
             clamped_coupling_weight=0.4,  # The network has seen what its own guesses imply, but not what a user says.
-            clamped_link_weight=0.6,
+            clamped_link_weight=0.5,
             clamped_link_noise=0.1,
+            recipe_agreement=0.5,  # The chance that a cook uses an ingredient that the food list's one recipe has.
             moved_dish_weight=1.0,
         )
 
@@ -115,7 +116,8 @@ class DishIngredientCRF(WithBuffers):
         """(dishes): that of the clamped ingredients under each dish, whose cooks may always depart from its recipes."""
         at = clamped.nonzero()[:, 0]
         trust = (1 - self.clamped_link_noise) * (self.link_source != LinkSource.NONE)[:, None]
-        present = torch.lerp(self.base_rates[at].clamp(1e-4, 0.9), self.frequencies[:, at], trust)
+        agreement = torch.where(self.link_source == LinkSource.RECIPE, self.recipe_agreement, 1)[:, None]
+        present = torch.lerp(self.base_rates[at].clamp(1e-4, 0.9), agreement * self.frequencies[:, at], trust)
         return torch.where(clamped[at] > 0, present, 1 - present).log().sum(1)
 
     def through_couplings(

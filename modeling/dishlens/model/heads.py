@@ -23,6 +23,7 @@ class HeadOutput:
     embeds: torch.Tensor  # (batch, feature_size): the backbone's vector at unit length.
     inputs: torch.Tensor  # (batch, feature_size): the same, standardised.
     network: NetworkOutput  # What training supervises.
+    name_logits: torch.Tensor | None = None  # (batch, dishes): from the match with their names alone.
     dish_logits: torch.Tensor | None = None  # (batch, dishes)
     logits: torch.Tensor | None = None  # (batch, categories): the first of those.
     ingredient_logits: torch.Tensor | None = None  # (batch, ingredients), calibrated.
@@ -65,28 +66,23 @@ class PaperHeads(WithBuffers):
     def forward(self, features: torch.Tensor) -> HeadOutput:
         out = self.run_network(features)
         with torch.autocast(out.embeds.device.type, enabled=False):
-            out.dish_logits, out.food_logit = self._dish_and_food_logits(out)
+            self._score_dishes(out)
         if out.dish_logits is not None and self.spec.num_categories:
             out.logits = out.dish_logits[:, : self.spec.num_categories]
         if out.network.ingredient_logits is not None:
             out.ingredient_logits = self.ingredient_scale * out.network.ingredient_logits + self.ingredient_bias
         return out
 
-    def _dish_and_food_logits(self, out: HeadOutput) -> tuple[torch.Tensor | None, torch.Tensor | None]:
-        return out.network.dish_logits, None
+    def _score_dishes(self, out: HeadOutput) -> None:
+        out.dish_logits = out.network.dish_logits
 
     def crf_inputs(self, out: HeadOutput) -> tuple[torch.Tensor | None, torch.Tensor]:
-        """The unary terms."""
-        ingredients = out.ingredient_logits
-        return self.possible_dishes(out), out.embeds[:, :0] if ingredients is None else self.merge(ingredients)
-
-    def possible_dishes(self, out: HeadOutput) -> torch.Tensor | None:
-        """(batch, dishes) logits, in which a photo that is probably one of the categories is taken to be one."""
-        dishes = out.dish_logits
+        """The unary terms. A photo that is probably one of the categories is taken to be one."""
+        dishes, ingredients = out.dish_logits, out.ingredient_logits
         if dishes is not None and 0 < self.spec.num_categories < dishes.shape[1]:
             is_hidden = torch.arange(dishes.shape[1], device=dishes.device) >= self.spec.num_categories
             dishes = dishes.masked_fill(self.on_menu(dishes)[:, None] & is_hidden, -1e4)
-        return dishes
+        return dishes, out.embeds[:, :0] if ingredients is None else self.merge(ingredients)
 
     def on_menu(self, dish_logits: torch.Tensor) -> torch.Tensor:
         """(batch): whether the categories together are likelier than the dishes that the model only knows of."""
@@ -97,23 +93,14 @@ class PaperHeads(WithBuffers):
         return self.crf(dishes, ingredients, corrections)
 
     def recipe_query(self, out: HeadOutput, refined: Marginals, corrections: Corrections = UNCORRECTED) -> RecipeQuery:
-        ranker, shares, listed, dishes = self.ranker, None, None, None
+        query = {"photo": out.embeds}
         if self.spec.ingredients:
-            rates = self.crf.base_rates.clamp(min=1e-3)
-            shares = ranker.ingredient_weight * (refined.ingredients / rates).log1p()
+            query["ingredient"] = (refined.ingredients / self.crf.base_rates.clamp(min=1e-3)).log1p()
         if corrections.ingredients is not None:
-            listed = ranker.corrected_ingredient_weight * corrections.ingredients.expand(len(out.embeds), -1)
+            query["known_ingredient"] = corrections.ingredients.expand_as(refined.ingredients)
         if refined.dishes is not None:
-            dishes = ranker.dish_weight * refined.dishes.exp()
-            if (change := self._dish_change(out, refined, corrections)) is not None:
-                dishes = dishes + ranker.corrected_dish_weight * change
-        return RecipeQuery(None, shares, listed, dishes, out.embeds, out.inputs)
-
-    def _dish_change(self, out: HeadOutput, refined: Marginals, corrections: Corrections) -> torch.Tensor | None:
-        """(batch, dishes): how far the corrections have moved each dish's probability."""
-        if all(part is None for part in corrections) or (before := self.possible_dishes(out)) is None:
-            return None
-        return None if refined.dishes is None else refined.dishes.exp() - before.softmax(1)
+            query["dish"] = refined.dishes.exp()
+        return query
 
     def label_thresholds(self, fine: bool = False) -> torch.Tensor:
         """(2, labels): the probability that each recipe-level or `fine` label needs, before the CRF and after it.
@@ -165,15 +152,17 @@ class NamedHeads(PaperHeads):
         """(batch, fine ingredients): the match with each name."""
         return self.ingredient_name_scale * inputs[:, : self.spec.text_size] @ self.ingredient_names.T
 
-    def network_residual(self, out: HeadOutput, by_name: torch.Tensor) -> torch.Tensor | None:
-        """(batch, taught dishes): what the network's dish output adds to the (batch, dishes) names' logits."""
-        logits = out.network.dish_logits
-        return None if logits is None else logits - by_name[:, self.dishes.taught.to(by_name.device)]
+    def _score_dishes(self, out: HeadOutput) -> None:
+        cosines, out.name_logits = self.dishes.match_names(out.embeds)
+        out.food_logit = self._food_logit(out.embeds, cosines)
+        if self.spec.dishes:
+            out.dish_logits = self.dishes(out.embeds, out.name_logits, self.network_residual(out))
 
-    def _dish_and_food_logits(self, out: HeadOutput) -> tuple[torch.Tensor | None, torch.Tensor | None]:
-        cosines, by_name = self.dishes.match_names(out.embeds)
-        dishes = self.dishes(out.embeds, by_name, self.network_residual(out, by_name)) if self.spec.dishes else None
-        return dishes, self._food_logit(out.embeds, cosines)
+    def network_residual(self, out: HeadOutput) -> torch.Tensor | None:
+        """(batch, taught dishes): what the network's dish output adds to the names' logits."""
+        if out.network.dish_logits is None or out.name_logits is None:
+            return None
+        return out.network.dish_logits - out.name_logits[:, self.dishes.taught.to(out.embeds.device)]
 
     def _food_logit(self, embeds: torch.Tensor, to_names: torch.Tensor) -> torch.Tensor | None:
         """Whether descriptions of food and the dishes' names fit the photo better than descriptions of other things."""
@@ -186,25 +175,24 @@ class NamedHeads(PaperHeads):
         return food.logsumexp(1) - other.logsumexp(1) + self.food_bias
 
     def recipe_query(self, out: HeadOutput, refined: Marginals, corrections: Corrections = UNCORRECTED) -> RecipeQuery:
-        query, ranker = super().recipe_query(out, refined, corrections), self.ranker
+        query = super().recipe_query(out, refined, corrections)
         if not self.spec.text_size:
             return query
-        title, shares, listed = ranker.title_weight * out.embeds, query.shares, query.listed
-        if shares is not None:
-            shares = shares + ranker.ingredient_name_weight * self.merge(self.ingredients_by_name(out.inputs))
-        if corrections.ingredients is not None:
-            fine = corrections.ingredients[self._merged_at] / self._merged_at.bincount()[self._merged_at]
-            title = title + ranker.corrected_ingredient_title_weight * fine @ self.ingredient_names
-        if refined.dishes is not None:
-            dishes, names = refined.dishes.exp(), self.dishes.names
-            title = title + ranker.dish_title_weight * (dishes @ names - self.dishes.mean_name)
-            if (change := self._dish_change(out, refined, corrections)) is not None:
-                title = title + ranker.corrected_dish_title_weight * change @ names
-            if shares is not None and self.spec.single_ingredient:
-                plain, ingredient = self._single_ingredients.to(dishes.device)
-                used = torch.zeros_like(shares).index_add(1, ingredient, dishes[:, plain])
-                listed = ranker.single_ingredient_weight * used + (0 if listed is None else listed)
-        return query._replace(title=title, shares=shares, listed=listed)
+        query["title"] = out.embeds
+        if self.ranker.projection is not None:
+            query["projection"] = self.ranker.projection.image(out.inputs)
+        if self.spec.ingredients:
+            query["ingredient"] = self.merge(self.ingredients_by_name(out.inputs))
+        if "dish" in query and out.name_logits is not None:
+            after, before = torch.stack([query["dish"], out.name_logits.softmax(1)]) @ self.dishes.names
+            query |= {"dish_title": after - self.dishes.mean_name, "dish_change": after - before}
+            if any(part is not None for part in corrections) and (uncorrected := self.crf_inputs(out)[0]) is not None:
+                query["known_dish"] = after - uncorrected.softmax(1) @ self.dishes.names
+        if "dish" in query and self.spec.single_ingredient:
+            plain, ingredient = self._single_ingredients.to(out.embeds.device)
+            known = query.get("known_ingredient", torch.zeros_like(refined.ingredients))
+            query["known_ingredient"] = known.index_add(1, ingredient, query["dish"][:, plain])
+        return query
 
     @cached_property
     def _single_ingredients(self) -> torch.Tensor:

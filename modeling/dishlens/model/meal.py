@@ -98,10 +98,10 @@ class MealReader:
         return replace(out, dish_logits=dishes, logits=dishes[:, : self.heads.spec.num_categories])
 
     @torch.no_grad()
-    def read(self, features: torch.Tensor, patches: torch.Tensor) -> Meal:
+    def read(self, features: torch.Tensor, patches: torch.Tensor, windows: Windows | None = None) -> Meal:
         if not self.heads.spec.num_categories:
             return Meal(coarsened(patches))
-        windows = self.windows(features, patches)
+        windows = windows or self.windows(features, patches)
         return Meal(coarsened(patches), self.items(windows, self.groups(windows)))
 
     @torch.no_grad()

@@ -15,7 +15,6 @@ _RENAMED = {
     "centre": "feature_mean",
     "spread": "feature_std",
     "leniency": "threshold_exponent",
-    "usual_photo": "dishes.mean_photo",
     "encoder": "network.autoencoder.encoder",
     "decoder": "network.autoencoder.decoder",
     "crf.strength": "crf.coupling_weight",
@@ -27,7 +26,7 @@ _RENAMED = {
     "picturing.from_words": "ranker.projection.word_weight",
     "picturing.weight": "ranker.projection_weight",
 }
-_RANKER = {"title_weight": 90.0, "ingredient_name_weight": 0.6, "mmr_weight": 4.0}  # Format 1 had these in its code.
+_TITLE_WEIGHT, _INGREDIENT_NAME_WEIGHT = 90.0, 0.6  # Format 1 had these in its code.
 # Format 1 kept only the direction of a dish's mean photo. These stand in for the rest of its statistics.
 _ASSUMED_PHOTOS, _ASSUMED_LENGTH = 10, 0.7
 _MEAL_SCENES = [1, 3, 7, 9]  # The places of the descriptions of meals among its scenes.
@@ -44,9 +43,9 @@ def load_format_1(heads: Heads, saved: Tensors) -> None:
     state = type(heads)(heads.spec).state_dict()
     new = {_RENAMED[name]: tensor for name, tensor in old.items() if _RENAMED.get(name) in state}
     new |= {f"network.{name}": tensor for name, tensor in old.items() if name.split(".")[0] in _NETWORK_PARTS}
-    new |= {f"ranker.{name}": torch.tensor(value) for name, value in _RANKER.items()}
-    _, new["ranker.dish_weight"], new["ranker.photo_weight"], new["ranker.score_midpoint"] = old["fusion"]
-    new["ranker.ingredient_weight"] = old["fusion"][0]
+    ingredient, new["ranker.dish_weight"], new["ranker.photo_weight"], new["ranker.score_midpoint"] = old["fusion"]
+    new["ranker.ingredient_weight"] = torch.tensor(_INGREDIENT_NAME_WEIGHT) if heads.spec.text_size else ingredient
+    new["ranker.title_weight"] = torch.tensor(_TITLE_WEIGHT)
     # Its calibration followed the blend with the dishes' ingredients. The thresholds now stand where that put them.
     share, extra_share, scale, shift = old["blend"]
     new["threshold"], new["refined_threshold"] = ((old["thresholds"].logit() - shift) / scale).sigmoid()

@@ -9,6 +9,7 @@ from torch.nn.functional import embedding_bag, normalize
 from .buffers import WithBuffers
 
 PROJECTED_SIZE = 256
+_CHUNK = 2048
 
 
 class Bags(NamedTuple):
@@ -18,17 +19,10 @@ class Bags(NamedTuple):
     keys: np.ndarray
     counts: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Bags":
-        starts, lengths = self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows]
-        offsets = np.append(0, lengths.cumsum())
-        at = (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
-        return Bags(offsets, self.keys[at], self.counts[at])
-
-
-class TfIdf(NamedTuple):
-    columns: np.ndarray  # (words of all bags): each word's place in the vocabulary.
-    values: np.ndarray  # (words of all bags): 0 for an unknown word.
-    readable: np.ndarray  # (recipes): whether most of its words are known.
+    def part(self, start: int, end: int) -> "Bags":
+        offsets = self.offsets[start : end + 1]
+        words = slice(offsets[0], offsets[-1])
+        return Bags(offsets - offsets[0], self.keys[words], self.counts[words])
 
 
 class RecipeToImageProjection(WithBuffers):
@@ -54,22 +48,24 @@ class RecipeToImageProjection(WithBuffers):
         """(batch, size): standardised photo vectors, whitened and at unit length."""
         return normalize(inputs @ self.whitening, dim=1)
 
-    def tf_idf(self, bags: Bags) -> TfIdf:
+    def tf_idf(self, bags: Bags) -> tuple[np.ndarray, np.ndarray]:
+        """For the words of all bags: their places in the vocabulary, and their values. An unknown word's is 0."""
         words, lengths = self.words.numpy(), np.diff(bags.offsets)
         columns, owners = words[:-1].searchsorted(bags.keys), np.arange(len(lengths)).repeat(lengths)
-        known = words[columns] == bags.keys
-        values = known * self.idf.numpy()[columns] * (1 + np.log(bags.counts, dtype=np.float32))
-        squares, found = (np.bincount(owners, part, len(lengths)) for part in (values**2, known))
-        norms = np.maximum(np.sqrt(squares), float(self.min_norm)).astype(np.float32)
-        return TfIdf(columns, values / norms[owners], 2 * found > lengths)
+        values = (words[columns] == bags.keys) * self.idf.numpy()[columns] * (1 + np.log(bags.counts, dtype=np.float32))
+        norms = np.maximum(np.sqrt(np.bincount(owners, values**2, len(lengths))), float(self.min_norm))
+        return columns, values / norms.astype(np.float32)[owners]
 
-    def forward(self, titles: torch.Tensor, bags: Bags) -> tuple[torch.Tensor, torch.Tensor]:
-        """(recipes, size): the predicted embeddings, not at unit length. And which recipes are readable."""
-        columns, values, readable, starts = map(torch.from_numpy, (*self.tf_idf(bags), bags.offsets[:-1]))
+    def forward(self, titles: torch.Tensor, bags: Bags) -> torch.Tensor:
+        """(recipes, size), not at unit length. In a language that it has not learned, the title alone decides."""
+        columns, values, starts = map(torch.from_numpy, (*self.tf_idf(bags), bags.offsets[:-1]))
         worded = embedding_bag(columns, self.word_weight, starts, mode="sum", per_sample_weights=values)
-        return worded.addmm(titles - self.title_mean, self.title_weight), readable
+        return worded.addmm(titles.float() - self.title_mean, self.title_weight)
 
-    def similarity(self, inputs: torch.Tensor, titles: torch.Tensor, bags: Bags) -> torch.Tensor:
-        """(batch, recipes): the cosine between each photo and each prediction. NaN for an unreadable recipe."""
-        predicted, readable = self(titles, bags)
-        return (self.image(inputs) @ normalize(predicted, dim=1).T).masked_fill(~readable, torch.nan)
+    def predicted_photos(self, titles: torch.Tensor, bags: Bags) -> torch.Tensor:
+        """(recipes, size): the same at unit length and in the titles' precision, for any number of recipes."""
+        predicted = titles.new_empty(len(titles), self.whitening.shape[1])
+        for start in range(0, len(titles), _CHUNK):
+            end = start + _CHUNK
+            predicted[start:end] = normalize(self(titles[start:end], bags.part(start, end)), dim=1)
+        return predicted

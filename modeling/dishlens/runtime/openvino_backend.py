@@ -19,6 +19,7 @@ import torch
 from ..cores import core_quota
 from ..storage import cache_folder, locked, staged
 from .keys import digest, file_digest
+from .memory import without_fragmentation
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ def _load(key: str, network: Network) -> Run:
     with locked(folder):
         if not _is_whole(folder):
             log.info("Converting the network for this CPU. This happens once.")
-            with staged(folder) as new:
+            with staged(folder) as new, without_fragmentation():
                 _convert(
                     (network.build_quantized or network.build)(), network.example, new, not network.build_quantized
                 )
@@ -90,7 +91,7 @@ def _agreement(network: Network, run: Run, note: Path) -> float:
     with suppress(OSError, ValueError):
         return float(note.read_text(encoding="utf-8"))
     inputs = network.probe()
-    with torch.no_grad():
+    with torch.no_grad(), without_fragmentation():
         expected = as_outputs(network.build().eval()(torch.from_numpy(inputs)))[0].flatten(1)
     gc.collect()
     cosine = float(torch.cosine_similarity(torch.from_numpy(run(inputs)[0]).flatten(1), expected).min())

@@ -1,4 +1,4 @@
-"""Calibrated 8-bit activations, which speed up a large SigLIP tower on a CPU.
+"""Calibrated 8-bit activations, which speed up a SigLIP tower on a CPU.
 
 They are used for the towers whose activation ranges ship in `assets/calibration/`, each under the hash of its weights.
 """

@@ -12,7 +12,7 @@ from ..model.dishes import DishClassifier
 from ..model.heads import NamedHeads
 from ..model.losses import UNKNOWN
 from .scalars import fit_scalars
-from .targets import evenly
+from .targets import evenly, taught_places
 
 NAME_WEIGHT, DISCRIMINANT_WEIGHT = 0.56, 28.0
 ISOTROPIC_PHOTOS = 1000  # The covariance is shrunk as if that many more photos had varied alike in all directions.
@@ -27,7 +27,7 @@ MOST_FOR_CALIBRATION = 10_000  # It bounds the memory.
 
 def learn(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, caution: float) -> None:
     """Add photos, each of the dish `dish` or of none. The result is the same however they are divided among calls."""
-    place, known = _taught_places(heads, dish), dish != UNKNOWN
+    place, known = taught_places(heads.spec, dish), dish != UNKNOWN
     if not known.any():
         return
     for part in known.nonzero()[:, 0].split(4096):
@@ -44,26 +44,19 @@ def learn(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, caution
 
 def calibrate(heads: NamedHeads, features: torch.Tensor, dish: torch.Tensor, with_network: bool) -> None:
     """Fit the scale of the taught dishes' logits, and the weight of the network's dish output."""
-    dishes, place = heads.dishes, _taught_places(heads, dish)
+    dishes, place = heads.dishes, taught_places(heads.spec, dish)
     usable = ((dish != UNKNOWN) & torch.isin(place, dishes.counts.nonzero())).nonzero()[:, 0]
     if not len(usable):
         return
     usable = usable[evenly(len(usable), MOST_FOR_CALIBRATION)]
-    out, truth = heads.run_network(features[usable]), place[usable]
-    by_name = dishes.match_names(out.embeds).logits
-    by_name, by_network = by_name[:, dishes.taught], heads.network_residual(out, by_name)
+    out, truth = heads(features[usable]), place[usable]
+    by_name, by_network = out.name_logits[:, dishes.taught], heads.network_residual(out)
     assert by_network is not None
     fit_scalars(
         [dishes.taught_scale, dishes.network_weight][: 1 + (with_network and len(truth) >= ENOUGH_FOR_NETWORK)],
         lambda: cross_entropy(dishes.taught_logits(out.embeds, by_name, by_network), truth, reduction="sum"),
     )
     dishes.taught_scale.clamp_(min=0.05)
-
-
-def _taught_places(heads: NamedHeads, dish: torch.Tensor) -> torch.Tensor:
-    taught = heads.dishes.taught
-    places = torch.full((len(heads.spec.dishes) + 1,), UNKNOWN).index_copy(0, taught, torch.arange(len(taught)))
-    return places[dish.masked_fill(dish == UNKNOWN, -1)]
 
 
 def _add(dishes: DishClassifier, embeds: torch.Tensor, place: torch.Tensor) -> None:

@@ -145,4 +145,5 @@ def _finish(
         calibration.fit_food_bias(heads, (validation or train).features)
     if validation:
         calibration.fit_ingredients(heads, [validation])
-        ranking.fit_ranker(heads, [ranking.own_recipe_task(validation), ranking.same_dish_task(validation, train)])
+        tasks = ranking.own_recipe_task(heads, validation), ranking.same_dish_task(heads, validation, train)
+        ranking.fit_ranker(heads, tasks)

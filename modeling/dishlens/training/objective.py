@@ -11,16 +11,16 @@ from ..model.losses import UNKNOWN, Targets, example_losses
 from .calibration import judged
 from .ranking import ranking_loss
 from .settings import Settings
-from .targets import Split
+from .targets import Split, taught_places
 
 ENOUGH_RECIPES = 50  # With fewer, a tuned backbone does not learn to find a photo's recipe.
 RIVAL_RECIPES = 768
+NAME_FEATURES = ("title", "ingredient")  # Those of the ranker that need nothing from after the loop.
 
 
 class Objective(nn.Module):
     """The papers' loss. A tuned backbone also learns to find each photo's recipe, and is held near the frozen one."""
 
-    taught_place: torch.Tensor
     rivals: torch.Tensor
 
     def __init__(
@@ -30,11 +30,9 @@ class Objective(nn.Module):
         super().__init__()
         self.heads, self.network, self.settings = heads, network, settings
         spec, layers = heads.spec, heads.network
-        taught = torch.tensor([spec.dish_index[label] for label in spec.taught], dtype=torch.int64)
-        rivals = torch.isin(taught, train.dish)  # A dish with no training photo cannot be scored.
-        place = torch.full((len(spec.dishes),), UNKNOWN).index_copy(0, taught[rivals], rivals.nonzero()[:, 0])
+        # A dish with no training photo cannot be scored.
+        rivals = torch.isin(torch.arange(len(spec.taught)), taught_places(spec, train.dish))
         self.register_buffer("rivals", rivals, persistent=False)
-        self.register_buffer("taught_place", place, persistent=False)
         self.matches = network is not None and spec.text_size and len(train.recipes) >= ENOUGH_RECIPES
         has_dishes, has_ingredients = bool(rivals.any()), bool(train.with_ingredients)
         stacked, teaches_branch = spec.architecture in ("a1", "a2"), has_ingredients or train.instructions is not None
@@ -60,7 +58,8 @@ class Objective(nn.Module):
         dish, ingredients, instructions = (None if t is None else t.to(device) for t in split.targets(at))
         logits = out.network.dish_logits
         if dish is not None and logits is not None:
-            dish = torch.where(dish == UNKNOWN, dish, self.taught_place[dish.clamp(min=0)])
+            dish = taught_places(self.heads.spec, dish)
+            dish = dish.where(self.rivals[dish.clamp(min=0)], UNKNOWN)
             logits = logits.masked_fill(~self.rivals, -1e4)
         weights = (self.settings.ingredient_weight, self.settings.instruction_weight)
         loss = example_losses(self.heads, out, logits, Targets(dish, ingredients, instructions), *weights)
@@ -78,7 +77,10 @@ class Objective(nn.Module):
         right = (at[:, None] == split.recipes[which]).to(out.embeds.device)
         unrefined = Marginals(None, out.embeds.new_zeros(len(at), len(self.heads.spec.recipe_ingredients)))
         with torch.autocast(out.embeds.device.type, enabled=False):
-            scores = self.heads.ranker(self.heads.recipe_query(out, unrefined), split.table(which, words=False))
+            query = self.heads.recipe_query(out, unrefined)
+            scores = self.heads.ranker(
+                {name: query[name] for name in NAME_FEATURES if name in query}, split.table(which)
+            )
         return ranking_loss(scores, right) * right.any(1)
 
     @torch.no_grad()

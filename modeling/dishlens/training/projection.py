@@ -32,10 +32,10 @@ def fit_projection(heads: Heads, train: Split) -> None:
     if not len(new.words):
         return
 
-    places, values, _ = new.tf_idf(bags)
+    places, values = new.tf_idf(bags)
     used, columns = np.unique(places, return_inverse=True)
     worded = sparse.csr_array((values, columns, bags.offsets), (len(which), len(used)))
-    errors, titles = new.image(inputs) - new(titles, bags)[0], titles - new.title_mean
+    errors, titles = new.image(inputs) - new(titles, bags), titles - new.title_mean
     scale = (TITLE_SHARE / titles.square().sum(1).mean().clamp(min=1e-6)).sqrt()
     change = _ridge(scale * titles, worded, errors)
     new.title_weight.add_(scale * change[: spec.text_size])

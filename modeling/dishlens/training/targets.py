@@ -10,6 +10,7 @@ from ..cookbook.recipe_table import as_incidence
 from ..cookbook.store import recipe_text
 from ..data.examples import Examples, dense
 from ..dish_names import DishNames
+from ..model.heads import Heads
 from ..model.losses import UNKNOWN, Targets
 from ..model.projection import Bags
 from ..model.ranker import RecipeTable
@@ -20,6 +21,12 @@ from .names import Encoder
 def evenly(count: int, most: int) -> torch.Tensor:
     """The positions of at most `most` of `count` things, evenly spread."""
     return torch.arange(0, count, max(-(-count // most), 1))
+
+
+def taught_places(spec: HeadSpec, dish: torch.Tensor) -> torch.Tensor:
+    """From places among all dishes to places among the taught ones. Any other dish becomes `UNKNOWN`."""
+    places = {spec.dish_index[label]: at for at, label in enumerate(spec.taught)}
+    return torch.tensor([places.get(one, UNKNOWN) for one in dish.tolist()], dtype=torch.int64, device=dish.device)
 
 
 @dataclass
@@ -83,19 +90,21 @@ class Split:
         """The words of some of `recipes`."""
         return BagBuilder(filter(None, map(self.examples.recipe, self.recipes[which].tolist()))).bags()
 
-    def table(self, which: torch.Tensor, *, photos: bool = False, words: bool = True) -> RecipeTable:
-        """Some of `recipes` as the ranker reads them. Without `words`, only their embeddings and lists are."""
-        at, spec = self.recipes[which], self.spec
+    def table(self, which: torch.Tensor, heads: Heads | None = None, *, photos: bool = False) -> RecipeTable:
+        """Some of `recipes` as the ranker reads them. Without `heads`, only their titles and lists are."""
+        at, spec, titles = self.recipes[which], self.spec, self.titles[which].float()
         lists = [self.merged[one] or [] for one in at.tolist()]
-        names = DishNames(spec.dishes, spec.other_names) if words else DishNames(())
-        titles = (self.examples.rows[one]["title"] or "" for one in at.tolist())
-        dishes = [[spec.dish_index[dish]] if (dish := names.find(title)) else [] for title in titles]
+        names = DishNames(spec.dishes, spec.other_names) if heads else DishNames(())
+        named = (names.find(self.examples.rows[one]["title"] or "") for one in at.tolist())
+        projection = heads.ranker.projection if heads else None
         return RecipeTable(
             ingredients=as_incidence(incidence(lists, len(spec.recipe_ingredients))),
             lengths=torch.tensor([float(len(own)) for own in lists]),
-            dishes=as_incidence(incidence(dishes, len(spec.dishes))),
-            titles=self.titles[which].float() if spec.text_size else None,
-            words=self.bags(which if words else which[:0]),
+            dishes=as_incidence(
+                incidence([[spec.dish_index[dish]] if dish else [] for dish in named], len(spec.dishes))
+            ),
+            titles=titles,
+            predicted_photos=projection.predicted_photos(titles, self.bags(which)) if projection else titles[:, :0],
             photo_rows=torch.arange(len(at) if photos else 0),
             photos=torch.nn.functional.normalize(self.features[at if photos else at[:0]].float(), dim=1),
         )

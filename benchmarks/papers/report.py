@@ -66,8 +66,8 @@ def _setting(results: dict[str, Any]) -> list[str]:
         "Arch-D's ingredient layer 128, where Chen and Ngo have 4,096 and 1,024 and tune the convolutions too. So the "
         "tasks share much less here, and a claim that fails here may still hold for a tuned network. The papers' "
         'heads learn with AdamW. Rows named "dishlens" are the default heads as `dishlens train --from-backbone` '
-        "makes them from that table's training photos alone; they are not the built-in model. SigLIP 2 is "
-        "the backbone of `built-in-small` throughout.",
+        "makes them from that table's training photos alone; they are not the built-in model. Those rows "
+        "are of release 0.1.0's heads, CRF and search, and SigLIP 2 is the backbone of `built-in-small` throughout.",
     ]
 
 
@@ -164,7 +164,7 @@ def _crf(found: dict[str, Any]) -> list[str]:
         "### The CRF (Table 4)",
         f"The same networks, with their labels merged into {found['labels']} recipe-level ones. The CRF is fitted to "
         "the training recipes, where the paper uses a corpus of 65,284. For the papers' heads its strength is the "
-        "best one above 0. dishlens's CRF also links the dish to its ingredients, and it has lower thresholds "
+        "best one above 0. dishlens switches it off where it costs micro-F1 on validation, and has lower thresholds "
         "for rare labels, which the other rows lack.",
         table(["Features", "Method", "CRF", "Micro-F1", "Macro-F1", "Micro-F1 at 0.5", "Macro-F1 at 0.5"], lines, 3),
         "The baselines answer with the ingredients of a training recipe, found from the single-task networks' answers. "

@@ -15,7 +15,7 @@ from ..quiet import quiet_transformers
 from .fetch import WEIGHTS
 from .keys import digest, weights_key
 from .probe import probe_images
-from .quantization import calibration_path, quantize
+from .quantization import quantize, usable_calibration
 from .text import TextSource
 from .tower import Calibrated, Runtime, Tower
 from .tower_download import LARGE as LARGE
@@ -125,7 +125,7 @@ class Backbone:
     def _tower(self, runtime: Runtime) -> Tower:
         example = probe_images(self.pixels.image_size)
         (key, size), calibrated = self._identity, None
-        if (ranges := calibration_path(key)).exists():
+        if ranges := usable_calibration(key):
             calibrated = Calibrated(ranges, lambda: FromPixels(quantize(self.module(), ranges), self.pixels))
         return Tower(self.key, size, lambda: FromPixels(self.module(), self.pixels), example, runtime, calibrated)
 

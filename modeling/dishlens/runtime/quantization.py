@@ -26,6 +26,14 @@ def calibration_path(weights_key: str) -> Path:
     return CALIBRATIONS / f"{weights_key}.safetensors"
 
 
+def usable_calibration(weights_key: str) -> Path | None:
+    """A tower's ranges, unless this is an x86 CPU without VNNI. There 8-bit products saturate, and can be slower."""
+    cpu: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # Older versions cannot tell.
+    lacks_vnni = "avx512_vnni" in cpu and not (cpu["avx512_vnni"] or cpu["avx_vnni"])
+    path = calibration_path(weights_key)
+    return path if path.exists() and not lacks_vnni else None
+
+
 @torch.no_grad()
 def calibrate(network: Any, batches: Iterable[torch.Tensor]) -> dict[str, torch.Tensor]:
     """For each calibrated layer, (2, channels): its input's mean, and the largest distance from that."""

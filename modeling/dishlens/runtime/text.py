@@ -18,7 +18,7 @@ from ..storage import cache_folder
 from .feature_cache import cached_features
 from .fetch import WEIGHTS
 from .keys import digest, weights_key
-from .quantization import calibration_path, quantize
+from .quantization import quantize, usable_calibration
 from .tower import Calibrated, Runtime, Tower
 from .tower_download import TEXT, fetch_tower
 
@@ -77,8 +77,8 @@ class TextEncoder:
     def __init__(self, source: TextSource, runtime: Runtime) -> None:
         self.source = source
         size = 12 * 12 * 4 * source.size**2  # Roughly its twelve blocks.
-        ranges = calibration_path(source.key)
-        calibrated = Calibrated(ranges, lambda: _Pooled(quantize(self.network(), ranges))) if ranges.exists() else None
+        ranges = usable_calibration(source.key)
+        calibrated = Calibrated(ranges, lambda: _Pooled(quantize(self.network(), ranges))) if ranges else None
         example = np.zeros((2, TOKENS), np.int64)
         self.tower = Tower(
             source.key,

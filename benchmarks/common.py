@@ -18,7 +18,8 @@ RESULTS = Path(__file__).parent / "results"
 def hardware() -> str:
     info = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
     name = re.search(r"model name\s*: (.*)", info)
-    extras = " with AVX-512 VNNI and bfloat16" if "avx512_bf16" in info and "avx512_vnni" in info else ""
+    extras = " without VNNI" if "avx2" in info and "vnni" not in info else ""
+    extras = " with AVX-512 VNNI and bfloat16" if "avx512_bf16" in info and "avx512_vnni" in info else extras
     return f"{os.cpu_count()} cores of {name[1] if name else platform.machine()}{extras}, no GPU"
 
 
@@ -26,8 +27,9 @@ def record(name: str, part: str, figures: Any) -> None:
     """Print one part's figures, and put them into results/NAME.json beside its other parts."""
     path = RESULTS / f"{name}.json"
     figures = json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4))
-    found = json.loads(path.read_bytes()) if path.exists() else {}
-    path.write_text(json.dumps(found | {"machine": hardware(), part: figures}, indent=1) + "\n", encoding="utf-8")
+    found = json.loads(path.read_bytes()) if path.exists() else {"machines": {}}
+    found[part], found["machines"][part] = figures, hardware()
+    path.write_text(json.dumps(found, indent=1) + "\n", encoding="utf-8")
     print(part, json.dumps(figures), flush=True)
 
 

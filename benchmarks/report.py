@@ -218,7 +218,7 @@ def commands(found: dict[str, Any]) -> list[str]:
     rows = [
         [f"`{name}`", f"{size} {'recipes' if name == 'index' else 'photos'}", *(ms(own[one][size]) for one in models)]
         for name, own in found.items()
-        if name != "machine"
+        if name != "machines"
         for size in own[models[0]]
     ]
     return [

@@ -68,6 +68,7 @@ def test_a_cookbook_is_saved_beside_the_model_and_teaches_ingredients(tiny_model
     train(tmp_path / "data", tmp_path / "out", model=str(tiny_model), cookbook=tmp_path / "recipes.csv")
     analysis = top(DishLens.from_pretrained(tmp_path / "out"), "guacamole")
     assert analysis.recipes[0].title == "dish 7"
+    assert [match.title for match in analysis.recipes if match.relation == "same"] == ["dish 7"]
     assert {"leek", "pea"} <= {one.label for one in analysis.refined if one.score > 0.5}
 
 

@@ -1,7 +1,9 @@
 """Whether a recipe is for a dish, is related to it, or only fills the list."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -16,6 +18,15 @@ LIKELY = 0.15
 # What follows one of these only describes the dish: "pancakes with syrup", "pho (beef noodle soup)".
 _AFTER_THE_DISH = {"with", "in", "on", "for", "from", "recipe", "(", ",", ":", ";"}
 MOST_AHEAD = 5  # Of the user's recipes for the dish. The rest of the list allows for its being another dish.
+
+
+class _Name(NamedTuple):
+    words: Phrase
+    numbers: frozenset[str]  # They tell chicken 65 from chicken, and one set menu from the next.
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        return cls(phrase(text), frozenset(re.findall(r"\d+", text)))
 
 
 class Relations:
@@ -34,7 +45,7 @@ class Relations:
         likely = [dish, *(one.label for one in candidates if one.score >= LIKELY)]
         families = {self.spec.families.get(label, label) for label in likely}
         relatives = families | {kind for family in families for kind in self._kinds.get(family, ())}
-        names = {phrase(name) for label in own for name in (label, *self.spec.other_names.get(label, ()))} - {()}
+        names = {_Name.of(name) for label in own for name in (label, *self.spec.other_names.get(label, ()))}
         return [
             self._relation(dish, row, set(own), relatives, names, is_similar)
             for row, is_similar in zip(rows, self._similar(dish, rows), strict=True)
@@ -47,15 +58,16 @@ class Relations:
         return [row for row, relation in pairs if relation == "same" or place in named.row(row)][:MOST_AHEAD]
 
     def _relation(
-        self, dish: str, row: int, own: set[str], relatives: set[str], names: set[Phrase], is_similar: bool
+        self, dish: str, row: int, own: set[str], relatives: set[str], names: set[_Name], is_similar: bool
     ) -> str:
         recipes = self.search.recipes
         if ingredient := self.spec.single_ingredient.get(dish):
             uses = self.spec.ingredient_index[ingredient] in recipes.ingredients.row(row)
             return "related" if uses else "other"
         named_after = {self.spec.dishes[at] for at in recipes.dishes.row(row)}
-        title = phrase(self.search.book.headings["title"][row].as_py())
-        ends = [at + len(name) for name in names for at in range(len(title)) if title[at : at + len(name)] == name]
+        title, numbers = _Name.of(self.search.book.headings["title"][row].as_py())
+        fitting = [name.words for name in names if name.words and name.numbers <= numbers]
+        ends = [at + len(name) for name in fitting for at in range(len(title)) if title[at : at + len(name)] == name]
         head_end = next((at for at, word in enumerate(title) if at and word in _AFTER_THE_DISH), len(title))
         if named_after & own or (head_end in ends and not named_after):
             return "same"

@@ -8,6 +8,7 @@ The parts are built_in, built_in_small, crf, corrections, relations, ablations a
 import sys
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,9 @@ import torch  # noqa: E402
 from held_out import DISH_SETS, OTHER_COOKBOOKS, RECIPE_SETS, HeldOut, accepted_for  # noqa: E402
 
 from dishlens import DishLens  # noqa: E402
+from dishlens.analysis import Analysis  # noqa: E402
+from dishlens.cookbook.book import Cookbook  # noqa: E402
+from dishlens.cookbook.joining import model_cookbook  # noqa: E402
 from dishlens.evaluation import metrics  # noqa: E402
 from dishlens.evaluation.evaluate import retrieval  # noqa: E402
 from dishlens.evaluation.scoring import score  # noqa: E402
@@ -114,9 +118,9 @@ def some_ingredients(spec: HeadSpec, truth: torch.Tensor, count: int, seed: int 
     return torch.zeros_like(truth).scatter(1, drawn, 1) * is_choice
 
 
-def corrections(data: Path, part: str = "test") -> dict[str, float]:
+def corrections(data: Path, part: str = "test", model: str = BUILT_IN) -> dict[str, float]:
     """On recipes5k: two of the photo's ingredients are given, in each of `DRAWS`, and apart from that its dish."""
-    own, counts = held_out(data, part), Counter()
+    own, counts = held_out(data, part, model), Counter()
     heads, split, right = own.checkpoint.heads, own.split("recipes5k"), own.right("recipes5k")
     spec, thresholds, lists = heads.spec, heads.label_thresholds()[1], split.listed(split.with_ingredients)
     given = torch.cat([some_ingredients(spec, lists, 2, seed) for seed in range(DRAWS)])
@@ -150,18 +154,26 @@ def corrections(data: Path, part: str = "test") -> dict[str, float]:
     }
 
 
-def relations(data: Path, part: str = "test") -> dict[str, float]:
-    """How many of the first five starter recipes have each relation, on recipes5k."""
-    lens, split = DishLens.from_pretrained(), held_out(data, part).split("recipes5k")
-    first = lens(photos(data, "recipes5k", part)[0])
-    answers = (lens.revise(type(first)(**vars(first) | {"features": row.float().numpy()})) for row in split.features)
-    counts = Counter(match.relation for answer in answers for match in answer.recipes[:5])
-    return {relation: counts[relation] / len(split) for relation in ("same", "related", "other")}
+def answers(own: HeldOut, name: str) -> tuple[DishLens, list[Analysis]]:
+    """For a set's photos, from the starter cookbook."""
+    lens = DishLens(own.checkpoint, Cookbook(model_cookbook(own.checkpoint)), Runtime())
+    first = lens(photos(own.data, name, own.part)[0])
+    return lens, [lens.revise(replace(first, features=row.float().numpy())) for row in own.split(name).features]
+
+
+def leading_relations(found: list[Analysis]) -> dict[str, float]:
+    """How many of the first five recipes have each relation."""
+    counts = Counter(match.relation for answer in found for match in answer.recipes[:5])
+    return {relation: counts[relation] / len(found) for relation in ("same", "related", "other")}
+
+
+def relations(data: Path) -> dict[str, float]:
+    return leading_relations(answers(held_out(data, "test"), "recipes5k")[1])
 
 
 def ablations(data: Path) -> dict[str, Any]:
     """On validation photos, with one step switched off at a time and nothing fitted again."""
-    own = held_out(data, "validation")
+    own = held_out(data, "validation", BUILT_IN_SMALL)
     heads = own.checkpoint.heads
 
     def top1() -> dict[str, float]:
@@ -203,10 +215,24 @@ def ablations(data: Path) -> dict[str, Any]:
         return {name: found[name] for name in RECIPE_SETS} | means
 
     def corrected() -> dict[str, float]:
-        found = corrections(data, "validation")
+        found = corrections(data, "validation", BUILT_IN_SMALL)
         return {
             "top-1 with two ingredients": 1 - found["dish_errors_with_two_ingredients"] / found["photos"],
             "micro-F1 with a wrong dish put right": found["f1_where_wrong_with_the_dish"],
+        }
+
+    lens, everyday = answers(own, "everyday")
+    put_right = [
+        (answer, heads.spec.dishes[int(right.int().argmax())])
+        for answer, right in zip(everyday, own.right("everyday"), strict=True)
+        if right.any() and not right[heads.spec.dish_index[answer.categories[0].label]]
+    ]
+
+    def belonging() -> dict[str, float]:
+        asked = {"everyday": [(answer, None) for answer in everyday], "with a wrong dish put right": put_right}
+        return {
+            name: 1 - leading_relations([lens.revise(answer, dish=dish) for answer, dish in pairs])["other"] / 5
+            for name, pairs in asked.items()
         }
 
     steps = {
@@ -231,6 +257,10 @@ def ablations(data: Path) -> dict[str, Any]:
             "rise in the recipes' share": {"crf.moved_dish_weight": 0},
         },
         reciprocal_rank: {name.replace("_", " "): {f"ranker.{name}_weight": 0} for name in FITTED},
+        belonging: {
+            name.replace("_", " "): {f"ranker.{name}_weight": 0}
+            for name in ("dish_title", "known_dish", "known_ingredient")
+        },
     }
     found: dict[str, Any] = {}
     for measure, switches in steps.items():

@@ -114,9 +114,10 @@ def test_pictures_of_other_things_are_turned_away(shipped):
     page = Image.new("RGB", (400, 300), "white")
     ImageDraw.Draw(page).multiline_text((10, 10), "Dear Sam,\n\nThe meeting has moved to Tuesday.\n" * 4, "black")
     noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (200, 200, 3), dtype=np.uint8))
-    others = [page, noise, Image.new("RGB", (300, 200)), Image.new("RGB", (1, 500), "blue")]
+    others = [page, noise, Image.new("RGB", (1, 500), "blue")]
+    others += [Image.new("RGB", (300, 200), colour) for colour in ("black", "white")]
     others += map(Image.fromarray, (skimage.data.chelsea(), skimage.data.astronaut()))
-    assert [analysis.is_food for analysis in shipped(others)] == [False] * 6
+    assert [analysis.is_food for analysis in shipped(others)] == [False] * 7
 
 
 def test_the_command_is_quiet_offline_and_does_not_import_transformers(real_lens, photo, run_python):

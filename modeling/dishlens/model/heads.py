@@ -132,6 +132,8 @@ class NamedHeads(PaperHeads):
             ingredient_name_scale=0.4,
             scenes=torch.zeros(spec.food_scenes + spec.other_scenes, spec.text_size),
             scene_scale=90.0,
+            blank_photo=torch.zeros(spec.text_size),  # The embedding of a picture of nothing.
+            blank_similarity=0.9,  # The cosine to it from which a photo is blank. Photos of food stay under 0.8.
             food_bias=0.0,
             threshold=0.35,
             refined_threshold=0.35,
@@ -165,14 +167,18 @@ class NamedHeads(PaperHeads):
         return out.network.dish_logits - out.name_logits[:, self.dishes.taught.to(out.embeds.device)]
 
     def _food_logit(self, embeds: torch.Tensor, to_names: torch.Tensor) -> torch.Tensor | None:
-        """Whether descriptions of food and the dishes' names fit the photo better than descriptions of other things."""
+        """Whether descriptions of food and the dishes' names fit the photo better than descriptions of other things.
+
+        A blank picture fits every text about equally, so that the many names would outvote the rest.
+        """
         if not self.spec.other_scenes:
             return None
         food, other = (self.scene_scale * embeds @ self.scenes.T).split(
             [self.spec.food_scenes, self.spec.other_scenes], 1
         )
         food = torch.cat([food, self.scene_scale * to_names], 1)
-        return food.logsumexp(1) - other.logsumexp(1) + self.food_bias
+        not_blank = self.scene_scale * (self.blank_similarity - embeds @ self.blank_photo)
+        return torch.minimum(food.logsumexp(1) - other.logsumexp(1), not_blank) + self.food_bias
 
     def recipe_query(self, out: HeadOutput, refined: Marginals, corrections: Corrections = UNCORRECTED) -> RecipeQuery:
         query = super().recipe_query(out, refined, corrections)

@@ -77,6 +77,8 @@ def fit(
 
     set_seed(settings.seed)
     heads = first_heads(origin, labels, train, settings.keep_dishes)
+    if spec.other_scenes:
+        heads.blank_photo[:] = origin.blank_photo(runtime)
     if spec.latent_size:
         fit_autoencoder(heads, train, settings.seed)
     network = _tunable(origin, str(settings.tune)) if is_tuned else None

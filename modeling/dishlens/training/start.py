@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import nn
+from torch.nn.functional import normalize
 
 from ..cookbook.recipe import Recipe
 from ..data.examples import Examples
@@ -19,6 +20,7 @@ from ..model.spec import HeadSpec
 from ..model.transplant import transplant
 from ..runtime.backbone import Backbone
 from ..runtime.checkpoint import Checkpoint
+from ..runtime.feature_cache import cached_features
 from ..runtime.text import TextEncoder, TextSource
 from ..runtime.tower import Runtime
 from .labels import Labels, choose_labels
@@ -76,6 +78,14 @@ class Origin:
     def features(self, split: Examples, runtime: Runtime, part: slice = slice(None)) -> torch.Tensor:
         """The frozen backbone's vectors."""
         return split.features(self.backbone.tower(runtime), self.backbone.pixels, self.feature_size, part)
+
+    def blank_photo(self, runtime: Runtime) -> torch.Tensor:
+        """The mean direction of a black, a grey and a white picture."""
+        side, shades = self.backbone.pixels.image_size, np.array([0, 128, 255], np.uint8)
+        pictures, keys = np.tile(shades[:, None, None, None], (side, side, 3)), [f"blank-{one}" for one in shades]
+        tower = self.backbone.tower(runtime)
+        features = cached_features(tower, keys, lambda at: pictures[at], self.feature_size, "blank pictures")
+        return normalize(features.float().mean(0), dim=0)
 
     def known_dishes(self) -> dict[str, Food]:
         """The starting model's dishes, or else the food list's. None for a model without names."""

@@ -63,10 +63,12 @@ def test_from_backbone_keeps_nothing_that_was_trained(tiny_model, tmp_path):
 
 def test_a_cookbook_is_saved_beside_the_model_and_teaches_ingredients(tiny_model, tmp_path):
     tiny.write_folders(tmp_path / "data", seed=2)
-    (tmp_path / "data" / "guacamole").rename(tmp_path / "data" / "Dish 7")
+    (tmp_path / "data" / "Dish 7").mkdir()
+    for copy in range(10):
+        tiny.draw(yellow := (230, 220, 40), copy).save(tmp_path / "data" / "Dish 7" / f"{copy}.png")
     (tmp_path / "recipes.csv").write_text("title,ingredients\ndish 7,2 leeks; 1 cup peas\ndish 8,1 squid; 1 beet\n")
     train(tmp_path / "data", tmp_path / "out", model=str(tiny_model), cookbook=tmp_path / "recipes.csv")
-    analysis = top(DishLens.from_pretrained(tmp_path / "out"), "guacamole")
+    analysis = DishLens.from_pretrained(tmp_path / "out")(tiny.draw(yellow, 999))
     assert analysis.recipes[0].title == "dish 7"
     assert [match.title for match in analysis.recipes if match.relation == "same"] == ["dish 7"]
     assert {"leek", "pea"} <= {one.label for one in analysis.refined if one.score > 0.5}

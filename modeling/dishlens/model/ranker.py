@@ -1,5 +1,6 @@
 """How well recipes fit a photo: a weighted sum of named features. Search and training both score through this."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from .buffers import WithBuffers
 from .projection import RecipeToImageProjection
 from .spec import HeadSpec
 
-TYPICAL_PHOTOS = 60
+TYPICAL_PHOTOS = 60  # Or a tenth of the photos. With a larger share, recipes without one lose rank.
 
 
 class Feature(NamedTuple):
@@ -85,7 +86,7 @@ class RecipeTable:
     def by_photo(self, query: torch.Tensor) -> torch.Tensor:
         """A recipe without a photo counts as a typical one of the most alike, so having one is no advantage."""
         alike = _products(query, self.photos)
-        typical = alike.topk(min(TYPICAL_PHOTOS, len(self.photos))).values.mean(1, keepdim=True)
+        typical = alike.topk(min(TYPICAL_PHOTOS, math.ceil(len(self.photos) / 10))).values.mean(1, keepdim=True)
         return query.new_zeros(len(query), len(self)).index_copy(1, self.photo_rows.to(query.device), alike - typical)
 
 

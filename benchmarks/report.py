@@ -94,10 +94,10 @@ def crf(found: dict[str, Any], corrected: dict[str, float], relations: dict[str,
         table(["Micro-F1", "The network", "Dish links add", "Couplings add", "Refined"], rows),
         text(f"""On `recipes5k`, giving two of a photo's true ingredients that are no staples leaves
         {corrected["dish_errors_with_two_ingredients"]:.0f} of {corrected["dish_errors"]:.0f} dish errors (the mean of
-        three draws), and takes the other
-        ingredients' micro-F1 from {pc(corrected["other_ingredients_f1"])} to
+        three draws), and takes the other ingredients' micro-F1 from {pc(corrected["other_ingredients_f1"])} to
         {pc(corrected["other_ingredients_f1_with_two"])}. These dishes' links come from about 30 lists each. For a dish
-        that is known from one recipe, true ingredients mend about as many answers as they spoil. Where the dish was wrong, naming it takes micro-F1 from
+        that is known from one recipe, true ingredients mend about as many answers as they spoil. Where the dish was
+        wrong, naming it takes micro-F1 from
         {pc(corrected["f1_where_wrong"])} to {pc(corrected["f1_where_wrong_with_the_dish"])}. Of the first five
         starter recipes, {relations["same"]:.1f} are marked `same` and {relations["related"]:.1f} `related` on
         average. In a model-labelled sample of 100 of them, all 39 `same` and 33 of the 37 `related` were right, and 7
@@ -151,14 +151,15 @@ def ablations(found: dict[str, Any]) -> list[str]:
         "corrected_micro_f1": "The same, with two ingredients given",
         "corrected": "Corrections, on recipes5k",
         "reciprocal_rank": "The right recipe's reciprocal rank",
+        "belonging": "First five recipes marked `same` or `related`, %",
     }
     parts = [
         "### What each step adds",
-        text("""`python benchmarks/accuracy.py DATA_FOLDER ablations` switches off one step at a time, on validation
-        photos, and fits nothing again. "Others" are the three small cookbooks. A photo looks for its own recipe, or
-        in the starter for its dish's. Validation gave the couplings no weight in the default model until an
-        ingredient is given. The bound on the names' odds is for menus whose names mislead, and the `dish` feature for
-        models without names. `dish title` trades a little rank for more recipes that belong among the first five."""),
+        text("""`python benchmarks/accuracy.py DATA_FOLDER ablations` switches off one step of `built-in-small` at a
+        time, on validation photos, and fits nothing again. "Others" are the three small cookbooks. A photo looks for
+        its own recipe, or in the starter for its dish's; the ranker's dish features trade the first for the second.
+        Validation gave the couplings almost no weight until an ingredient is given. The doubt about a single recipe is
+        for the dishes that no photos taught."""),
     ]
     for key, title in titles.items():
         whole = found[key][""]
@@ -194,7 +195,8 @@ def speed(found: dict[str, Any], fast: dict[str, Any] | None) -> list[str]:
         "## Speed",
         text("""`python benchmarks/speed.py DATA_FOLDER`. Ours runs with the thread settings of the commands
         and the page, and the peers with PyTorch's own. The machine is virtual, and times
-        vary between runs."""),
+        vary between runs. An x86 CPU without VNNI is far slower: on two cores of a first-generation EPYC, a pass of the
+        backbone took 2.3 s, and 0.6 s for `built-in-small`, which is about PyTorch's time there."""),
     ]
     parts.append(table(["dishlens", "Against", "Ours", "Theirs", "Times as fast"], rows, 2))
     if memory := found.get("memory"):
@@ -351,10 +353,13 @@ def menus(found: dict[str, Any]) -> list[str]:
 
 def main() -> None:
     accuracy = results("accuracy")
+    machines = accuracy["machines"]
     parts = [
         "# Results",
-        text(f"""Every figure was measured on {accuracy["machine"]}, and on test splits unless it says
-        otherwise. `python benchmarks/report.py` writes this page from `benchmarks/results/`. SigLIP 2 was
+        text(f"""Unless it says otherwise, a figure was measured on test splits, on {machines["built_in"]}. The first
+        table's `built-in-small` ran on {machines["built_in_small"]}. The times and the unseen-dish figure are of commit
+        cd88893, whose search predicted photos only for its best 60 recipes, and whose small tower had no 8-bit
+        activations. `python benchmarks/report.py` writes this page from `benchmarks/results/`. SigLIP 2 was
         pretrained on the web, and has met these dishes, and perhaps some of these photos, before.
         [The papers' comparisons](papers.md) have a page of their own."""),
         *built_in(accuracy["built_in"], accuracy.get("built_in_small")),

@@ -34,7 +34,7 @@ def find_items(checkpoint: Checkpoint, outputs: Iterable[Sequence[torch.Tensor]]
     heads = checkpoint.heads
     reader = MealReader.of(heads, checkpoint.backbone.settings)
     for features, *patches in outputs:
-        meal = reader.read(features, *patches) if reader else Meal()
+        meal = reader.read(features, patches[0]) if reader else Meal()
         yield describe(heads, Prediction.of(heads, features), meal.items)["items"]
 
 

@@ -62,5 +62,5 @@ class DishAnalysisPipeline(Pipeline):
         heads = self.model.heads
         features, *patches = (output[0].to(heads.feature_mean.device) for output in outputs.values())
         reader = MealReader.of(heads, self.model.config.backbone_settings)
-        meal = reader.read(features, *patches) if reader else Meal()
+        meal = reader.read(features, patches[0]) if reader else Meal()
         return describe(heads, Prediction.of(heads, features), meal.items, **options)

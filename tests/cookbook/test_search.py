@@ -183,6 +183,15 @@ def test_the_score_is_the_weighted_sum_of_the_features(book, checkpoint, photo):
     assert search.scores(found) == pytest.approx(sum(each), abs=0.05)
 
 
+def test_only_a_large_cookbook_marks_down_titles_that_fit_the_usual_photo(book, lens, photo, monkeypatch):
+    heads, titles = copy.deepcopy(lens.heads), book.tensors["text"].float()
+    heads.dishes.mean_photo[:] = titles[3]
+    query, small = Prediction.of(heads, torch.from_numpy(lens(photo).features)), Search(book, heads)
+    monkeypatch.setattr(search_module, "crowding", lambda recipes: 1.0)
+    change = Search(book, heads).scores(query, "text") - small.scores(query, "text")
+    assert change == pytest.approx(-0.7 * float(heads.ranker.title_weight) * (titles @ titles[3]).numpy(), abs=0.1)
+
+
 def test_only_a_large_cookbook_lets_another_dish_in_among_the_versions_of_one(make_book, checkpoint, monkeypatch):
     assert crowding(1) == crowding(1000) == 0 < crowding(5000) < crowding(10**6) == 1
     book = make_book([Recipe(name, "Stew", (name,)) for name in PANTRY[:6]] + [Recipe("tart", "Tart", ("egg",))])

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 
 from ..errors import DishLensError
 from ..model.answer import Prediction
-from ..model.heads import Heads
+from ..model.heads import Heads, NamedHeads
 from . import METHODS, store
 from .book import Cookbook
 from .filters import Filters, RecipeFilter
@@ -24,8 +24,8 @@ _AHEAD = 1000.0  # More than any two scores differ by.
 def crowding(recipes: int) -> float:
     """From 0 in a cookbook of up to 1,000 recipes, to 1 from about 70,000.
 
-    A large cookbook has enough versions of one wrong dish to fill the top ten. In a small one, marking those down
-    would only add noise.
+    A large cookbook has enough vague titles, and enough versions of one wrong dish, to fill the top ten. In a small
+    one, marking those down would only add noise.
     """
     return float(np.clip(0.54 * np.log10(recipes / 1000), 0, 1))
 
@@ -86,6 +86,8 @@ class Search:
         if method not in ("default", "text"):
             return _only(np.nan_to_num(getattr(self.paper, method)(prediction), nan=-np.inf), allowed)
         query = self.heads.recipe_query(prediction.out, prediction.refined, prediction.corrections)
+        if "title" in query and isinstance(self.heads, NamedHeads):
+            query["title"] = query["title"] - self.crowding * self.ranker.hubness_penalty * self.heads.dishes.mean_photo
         if method == "text":
             if "title" not in query:
                 raise DishLensError("this model has no text tower, so it cannot search by text. Use another method.")

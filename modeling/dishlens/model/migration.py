@@ -15,6 +15,7 @@ _RENAMED = {
     "centre": "feature_mean",
     "spread": "feature_std",
     "leniency": "threshold_exponent",
+    "usual_photo": "dishes.mean_photo",
     "encoder": "network.autoencoder.encoder",
     "decoder": "network.autoencoder.decoder",
     "crf.strength": "crf.coupling_weight",

@@ -102,7 +102,9 @@ class RecipeRanker(WithBuffers):
         self.projection = RecipeToImageProjection(*sizes) if spec.recipe_words else None
         self.save_buffers(
             **{f"{name}_weight": feature.weight for name, feature in FEATURES.items()},
-            mmr_weight=4.0,  # In a large cookbook, titles like a better one are marked down.
+            # In a large cookbook, titles that half fit every photo, and titles like a better one, are marked down.
+            hubness_penalty=0.7,
+            mmr_weight=4.0,
             duplicate_overlap=0.7,  # The share of their ingredients from which two recipes of one title are one.
             duplicate_similarity=0.85,  # The cosine from which two titles are one.
             related_similarity=0.3,  # The centred cosine from which a title is related to a dish's name.

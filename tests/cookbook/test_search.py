@@ -192,6 +192,12 @@ def test_only_a_large_cookbook_marks_down_titles_that_fit_the_usual_photo(book, 
     assert change == pytest.approx(-0.7 * float(heads.ranker.title_weight) * (titles @ titles[3]).numpy(), abs=0.1)
 
 
+def test_a_model_of_one_small_cuisine_does_not_mark_down_that_cuisines_titles(book, lens, photo, monkeypatch):
+    query, small = Prediction.of(lens.heads, torch.from_numpy(lens(photo).features)), Search(book, lens.heads)
+    monkeypatch.setattr(search_module, "crowding", lambda recipes: 1.0)
+    assert np.array_equal(Search(book, lens.heads).scores(query), small.scores(query))
+
+
 def test_only_a_large_cookbook_lets_another_dish_in_among_the_versions_of_one(make_book, checkpoint, monkeypatch):
     assert crowding(1) == crowding(1000) == 0 < crowding(5000) < crowding(10**6) == 1
     book = make_book([Recipe(name, "Stew", (name,)) for name in PANTRY[:6]] + [Recipe("tart", "Tart", ("egg",))])

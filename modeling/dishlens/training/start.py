@@ -30,6 +30,7 @@ from .targets import Split, evenly
 
 log = logging.getLogger(__name__)
 
+ENOUGH_FOR_A_MEAN_PHOTO = 2000  # Recipes. With fewer, the mean is one cuisine's, and would count against that cuisine.
 _SHAPE = ("architecture", "plain", "width", "ingredient_width")
 
 
@@ -192,7 +193,8 @@ def fit_standardisation(heads: NamedHeads, features: torch.Tensor) -> None:
 def _start_from_names(heads: NamedHeads, origin: Origin, labels: Labels, train: Split) -> None:
     if not origin.heads:
         fit_standardisation(heads, train.features)
-        heads.dishes.mean_photo[:] = heads.feature_mean[: heads.spec.text_size]
+        if heads.spec.text_size and len(train.recipes) >= ENOUGH_FOR_A_MEAN_PHOTO:
+            heads.dishes.mean_photo[:] = heads.feature_mean
         if not train.with_ingredients:  # The network learns nothing of ingredients, so the dish must say.
             heads.crf.recipe_link_logit.copy_(heads.crf.stated_link_logit)
     heads.dishes.commonness[:] = torch.tensor([food.commonness for food in labels.dishes])

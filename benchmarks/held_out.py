@@ -8,14 +8,14 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import torch
 
-from dishlens.cookbook.book import STARTERS, Cookbook
+from dishlens.cookbook.book import Cookbook
+from dishlens.cookbook.joining import starter_folder
 from dishlens.cookbook.recipe_table import recipe_table
 from dishlens.data import load_photos
 from dishlens.data.examples import Examples
 from dishlens.evaluation.items import backbone_outputs
 from dishlens.evaluation.scoring import right_answers
-from dishlens.runtime.backbone import LARGE
-from dishlens.runtime.checkpoint import BUILT_IN, BUILT_IN_SMALL, Checkpoint
+from dishlens.runtime.checkpoint import Checkpoint
 from dishlens.runtime.keys import digest
 from dishlens.runtime.text import TextEncoder
 from dishlens.runtime.tower import Runtime
@@ -75,8 +75,7 @@ class HeldOut:
 
     def starter_task(self, name: str) -> RankingTask:
         """Each photo looks for its dish's recipe in the starter cookbook, if that has one."""
-        model = BUILT_IN if self.checkpoint.backbone.name == LARGE else BUILT_IN_SMALL
-        table = recipe_table(Cookbook(STARTERS / model), self.checkpoint.heads)
+        table = recipe_table(Cookbook(starter_folder(self.checkpoint)), self.checkpoint.heads)
         right = table.by_dish(self.right(name).float()) > 0
         return RankingTask(self.split(name).features[right.any(1)], table, right[right.any(1)])
 

@@ -37,10 +37,8 @@ class Search:
         self.book, self.heads, self.filter = book, _with_couplings(heads, book), RecipeFilter(book)
         self.ranker, self.recipes = self.heads.ranker, recipe_table(book, heads)
         self.paper = PaperSearch(self.heads, self.recipes, book.tensors.get("photos"))
-        self.crowding, self._mean_title = (
-            crowding(len(book)),
-            self.recipes.titles[:: len(book) // 2000 + 1].float().mean(0),
-        )
+        self.crowding = crowding(len(book))
+        self._mean_title = self.recipes.titles[:: len(book) // 2000 + 1].float().mean(0)
 
     def best(
         self,
